@@ -75,6 +75,13 @@ class Bench:
         _link_parts(self.root / "cache", OUTPUTS)
         return seconds
 
+    def train(self, part: str, *options: object) -> None:
+        line = [sys.executable, "-m", "passagework", "train", part, self.root, *options]
+        began = time.perf_counter()
+        subprocess.run(list(map(str, line)), stdout=sys.stderr, check=True)
+        report(f"Time to train and measure a {part}", f"{time.perf_counter() - began:.0f} s")
+        _link_parts(self.root / "cache", OUTPUTS)
+
     def sql(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
         with connect(self.root / "reports.duckdb") as db:
             return db.execute(query, parameters).fetchall()

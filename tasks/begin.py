@@ -1,5 +1,6 @@
 """Check the recipe, pin the models and fix the run's plan, before any long work starts."""
 
+import json
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -16,6 +17,8 @@ from passagework.progress import say
 from passagework.readers.sources import list_files
 from passagework.recipe import Recipe
 from passagework.reports import database, facts
+from passagework.workspace import trained
+from passagework.workspace.files import write_text
 from passagework.workspace.manifest import Manifest
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
@@ -82,6 +85,10 @@ def fix_plan(
         )
     )
     save_judged(build.table("judgments"), judged)
+    if seen := trained.trained_queries(trained.ranking_models(setup), workspace.root):
+        write_text(build.candidate / trained.TRAINED_QUERIES, json.dumps(sorted(seen)))
+        if count := sum(trained.query_key(one.query) in seen for one in judged):
+            say(f"Tuning and the scores leave out {count:,} queries that a model was trained on.")
     for warning in warnings + model_warnings:
         build.warn(warning)
 

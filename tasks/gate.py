@@ -9,7 +9,7 @@ from passagework.build.context import Build
 from passagework.build.opening import open_candidate, remembering
 from passagework.errors import PassageworkError, UnreachableError
 from passagework.evaluation.comparison import compare, verdict
-from passagework.evaluation.judgments import SYNTHETIC, load_judged
+from passagework.evaluation.judgments import SYNTHETIC, load_judged, untrained
 from passagework.evaluation.measures import PRIMARY
 from passagework.models.memo import Memos
 from passagework.ranking.parts import SEARCHED, Parts
@@ -90,7 +90,7 @@ def _worse_than(build: Build, baseline_id: str, candidate: Parts, memos: Memos) 
         if generated in snapshot.manifest.files:
             judged += load_judged(snapshot.folder / generated)
         baseline = Parts(snapshot.folder, snapshot.manifest.setup, build.runtime, memos)
-        changes = compare(baseline, candidate, judged)
+        changes = compare(baseline, candidate, untrained(judged, snapshot.folder, build.candidate))
     except UnreachableError:
         raise
     except PassageworkError as error:

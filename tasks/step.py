@@ -16,8 +16,9 @@ from typing import Any, TypedDict
 
 from passagework.build.context import Build, Options
 from passagework.errors import InputError, report_failure
-from passagework.reports import comparisons
+from passagework.reports import comparisons, training
 from passagework.tasks import begin, compare, pipeline, publish
+from passagework.training.options import Options as TrainingOptions
 from passagework.workspace.root import Workspace
 
 
@@ -62,11 +63,20 @@ def _agent(workspace: Workspace, params: dict[str, Any]) -> Answer:
     return {"value": [{"number": number, "label": run.system} for number, run in runs]}
 
 
+def _train(workspace: Workspace, params: dict[str, Any]) -> Answer:
+    from passagework.tasks.train import train
+
+    name = train(workspace, TrainingOptions.given(params))
+    rows, conclusion = training.summary(workspace, name)
+    return {"message": "\n".join([*map(" | ".join, rows), conclusion]), "value": name}
+
+
 # Steps that are no part of a build. One that needs the lease takes it itself.
 STANDALONE: dict[str, Callable[[Workspace, dict[str, Any]], Answer]] = {
     "operate": _operate,
     "agent": _agent,
     "compare": _compare,
+    "train": _train,
 }
 
 

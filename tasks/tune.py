@@ -19,7 +19,7 @@ from passagework.tuning.choice import FOLDS, Choice, Trial, fold_of
 from passagework.tuning.lexical import Texts
 from passagework.tuning.trials import Scores, Trials, unweighted
 from passagework.tuning.tuner import Tuner, leads
-from passagework.workspace import tables
+from passagework.workspace import tables, trained
 from passagework.workspace.files import write_text
 
 MIN_QUERIES = 50
@@ -101,7 +101,15 @@ def _tune(
         trials = Trials(
             parts, queries, _generated_text(parts, db) if build.setup.generator else None
         )
-        tuner = Tuner(trials, build.recipe, default, affordable, generated_queries=generated)
+        model = build.setup.generator.model if build.setup.generator else None
+        tuner = Tuner(
+            trials,
+            build.recipe,
+            default,
+            affordable,
+            generated_queries=generated,
+            trained_generator=bool(trained.record_of(model, build.workspace.root)),
+        )
         folds = np.array([fold_of(one.query) for one in queries])
         system, tried = tuner.choose(folds >= 0)
         without = tuple(tuner.choose(folds != fold)[0] for fold in range(FOLDS))

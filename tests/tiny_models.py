@@ -18,9 +18,9 @@ SIZES = {
 QWEN_PROMPT = "Instruct: find the passage\nQuery:"
 
 
-def _tokenizer(single, pair):
+def _tokenizer(single, pair, more=()):
     text = " ".join(
-        [*ANIMALS.values(), "true false query passage document : . instruct find think"]
+        [*ANIMALS.values(), *more, "true false query passage document : . instruct find think"]
     )
     words = sorted({word for word, _ in pre_tokenizers.Whitespace().pre_tokenize_str(text.lower())})
     vocabulary = {word: n for n, word in enumerate(["<unk>", "<s>", "</s>", "<pad>", *words])}
@@ -76,6 +76,26 @@ def qwen3_embedding(folder):
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
     return folder
+
+
+def _untrained(folder, model_class, config, words, single):
+    tokenizer = _tokenizer(single, "<s> $A </s> $B </s>", words)
+    torch.manual_seed(0)
+    config.vocab_size = len(tokenizer)
+    model_class(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def t5(folder, words):
+    sizes = {"d_model": 32, "d_ff": 64, "d_kv": 8, "num_layers": 1, "num_heads": 4}
+    config = hf.T5Config(**sizes, pad_token_id=3, decoder_start_token_id=3, eos_token_id=2)
+    return _untrained(folder, hf.T5ForConditionalGeneration, config, words, "$A </s>")
+
+
+def cross_encoder(folder, words):
+    config = hf.BertConfig(**SIZES | {"initializer_range": 0.1}, num_labels=1, pad_token_id=3)
+    return _untrained(folder, hf.BertForSequenceClassification, config, words, "<s> $A </s>")
 
 
 def splade(folder):

@@ -1,7 +1,7 @@
 -- Every setting that tuning tried. The scores are in sample, so they flatter the winner.
 CREATE TABLE tuning_trials (
     snapshot_id VARCHAR,
-    step VARCHAR,  -- bm25, feedback, fusion or rerank.
+    step VARCHAR,  -- bm25, feedback, reformulate, fusion or rerank.
     description VARCHAR,  -- The system that was tried.
     k1 DOUBLE,  -- BM25's k1, in the step bm25.
     b DOUBLE,  -- BM25's b, in the step bm25.

@@ -129,6 +129,16 @@ class Rerank(Settings):
     blend: Share = 0
 
 
+class Reformulate(Settings):
+    model: Name | None = None
+
+
+class Navigate(Settings):
+    model: Name | None = None
+    beam: int = Field(default=4, ge=1, le=64)
+    max_links: int = Field(default=4, ge=1, le=16)
+
+
 class Tune(Settings):
     enabled: bool = True
     query_set: str | None = None
@@ -215,6 +225,8 @@ class Recipe(Settings):
     colbert: Colbert = Colbert()
     rerank: Rerank = Rerank()
     rewrite: Rewrite = Rewrite()
+    reformulate: Reformulate = Reformulate()
+    navigate: Navigate = Navigate()
     servers: dict[Name, HttpUrl] = {}
     systems: dict[Annotated[str, Field(pattern=r"^\w[\w+-]{0,63}$")], System] = {}
     tune: Tune = Tune()

@@ -1,8 +1,8 @@
 """A system as a recipe writes it and a snapshot stores it: retrievers, fusion, re-ranking."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from passagework.settings import Name, OneOrMore, Settings, Share
 
@@ -17,11 +17,19 @@ class Bm25(_Retriever):
     b: Share = 0.4
     doc2query: float = Field(default=0, ge=0, le=100)
     rm3: bool = False
+    reformulate: bool = Field(default=False, exclude_if=lambda on: not on)
+
+    @model_validator(mode="after")
+    def _one_kind_of_feedback(self) -> Self:
+        if self.rm3 and self.reformulate:
+            raise ValueError("choose rm3 or reformulate, since both add terms to the query")
+        return self
 
     @property
     def label(self) -> str:
         expansion = f", doc2query {self.doc2query:g}" if self.doc2query else ""
-        return f"bm25(k1 {self.k1:g}, b {self.b:g}{expansion}{', rm3' * self.rm3})"
+        feedback = ", rm3" * self.rm3 + ", reformulate" * self.reformulate
+        return f"bm25(k1 {self.k1:g}, b {self.b:g}{expansion}{feedback})"
 
 
 class Dense(_Retriever):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from passagework.build.context import Build
-from passagework.evaluation.judgments import SYNTHETIC, Judged, load_judged
+from passagework.evaluation.judgments import SYNTHETIC, Judged, load_judged, untrained
 from passagework.models.memo import Memos, StoredMemos
 from passagework.ranking.parts import Parts
 from passagework.workspace import tables
@@ -37,6 +37,7 @@ def open_candidate(build: Build, memos: Memos | None = None) -> Parts:
 
 
 def judged_queries(build: Build) -> list[Judged]:
-    """All of the candidate's query sets, one after another."""
+    """All of the candidate's query sets, one after another, less what its models trained on."""
     paths = [build.table("judgments"), build.table(SYNTHETIC)]
-    return [one for path in paths if path.exists() for one in load_judged(path)]
+    judged = (one for path in paths if path.exists() for one in load_judged(path))
+    return untrained(judged, build.candidate)

@@ -14,6 +14,7 @@ from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import DamagedError, is_being_read, reader_marks
 
 # Lists the cache entries that the last comparison used, so that adopting a variant is cheap.
+# Its folder `training` does the same for the last Doc2query model that was trained.
 _COMPARED = "compared"
 
 
@@ -53,20 +54,20 @@ def apply(workspace: Workspace, recipe: Recipe, scratch: Path) -> None:
     _prune_caches(workspace, scratch)
 
 
-def keep_compared(build: Build, variant: str) -> None:
+def keep_compared(build: Build, variant: str, kind: str = "") -> None:
     for path in (build.candidate / "uses").glob("*.parquet"):
-        share(path, build.workspace.root / _COMPARED / f"{path.stem}.{variant}.parquet")
+        share(path, build.workspace.root / _COMPARED / kind / f"{path.stem}.{variant}.parquet")
 
 
-def forget_compared(workspace: Workspace, but: str) -> None:
-    for path in (workspace.root / _COMPARED).glob("*.parquet"):
+def forget_compared(workspace: Workspace, kind: str = "", *, but: str) -> None:
+    for path in (workspace.root / _COMPARED / kind).glob("*.parquet"):
         if but not in path.name:
             path.unlink()
 
 
 def _prune_caches(workspace: Workspace, scratch: Path) -> None:
     uses = defaultdict(list, {PARSED: [workspace.cache / LEDGER]})
-    for path in (workspace.root / _COMPARED).glob("*.parquet"):
+    for path in (workspace.root / _COMPARED).rglob("*.parquet"):
         uses[path.name.partition(".")[0]].append(path)
     for snapshot_id in workspace.snapshot_ids():
         try:

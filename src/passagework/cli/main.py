@@ -22,10 +22,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, module: str, summary: str, dirs: str = "") -> argparse.ArgumentParser:
+    def command(
+        name: str, module: str, summary: str, dirs: str = "", **first: Sequence[str]
+    ) -> argparse.ArgumentParser:
         """Add a command that is the function `name` in `passagework.cli.<module>`."""
         added = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         added.set_defaults(module=module)
+        for argument, choices in first.items():
+            added.add_argument(argument, choices=choices)
         count = {"nargs": dirs} if dirs else {}
         added.add_argument("directory", metavar="DIR", type=Path, help="the workspace", **count)  # type: ignore[arg-type]
         return added
@@ -152,6 +156,19 @@ def _parser() -> argparse.ArgumentParser:
         scored.add_argument("--judge", metavar="NAME", help="grade by this model, not exact match")
         scored.add_argument("--judge-endpoint", metavar="URL", help="if it is not the agent's")
         scored.add_argument("--concurrency", type=int, metavar="N", help="questions (default 4)")
+
+    parts = ("doc2query", "reranker", "reformulator", "navigator")
+    train = command("train", "train", "train a part on this corpus, and measure it", part=parts)
+    train.add_argument("--query-set", metavar="NAME", help="the judgments; a fifth is held out")
+    train.add_argument("--generated", type=int, metavar="N", help="generated queries to add")
+    train.add_argument("--base", metavar="MODEL", help="to fine-tune (default: the recipe's)")
+    train.add_argument("--epochs", type=int, metavar="N", help="passes over the queries")
+    train.add_argument("--learning-rate", type=float, metavar="RATE", help="at its peak")
+    train.add_argument("--seed", type=int, metavar="N", help="default 0")
+    train.add_argument("--agents", type=int, metavar="N", help="of a reformulator (default 4)")
+    train.add_argument(
+        "--q-learning", action="store_true", help="a navigator also learns from its own walks"
+    )
 
     command("report", "report", "write DIR/report.html, which opens offline")
 

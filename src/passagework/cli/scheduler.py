@@ -51,7 +51,7 @@ def dags(arguments: Namespace) -> None:
         print("For the runs' links to the report and the Data Docs, add --plugins FOLDER.")
     print("Airflow pauses new DAGs. Once it lists these, unpause them:")
     for name in names:
-        for kind in ("build", "operate", "compare", "agent"):
+        for kind in ("build", "operate", "compare", "train", "agent"):
             print(f"  airflow dags unpause {dag_id(name, kind)}")
     if pools := _pools(entries):
         print("Model tasks wait until their pool exists:")

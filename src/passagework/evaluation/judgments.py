@@ -1,6 +1,6 @@
 """Query sets: queries with their judgments."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from passagework.indexes.catalog import Catalog
 from passagework.readers.qrels import read_qrels
 from passagework.readers.queries import read_queries
 from passagework.recipe import Recipe
-from passagework.workspace import tables
+from passagework.workspace import tables, trained
 
 SYNTHETIC = "synthetic"
 # A workspace's own query sets are folders in this one, each with these files.
@@ -87,6 +87,12 @@ def load_judged(path: Path) -> list[Judged]:
         one = judged.setdefault(key, Judged(*key, row["query"], {}, row["model_labelled"]))
         one.qrels[row["docid"]] = row["relevance"]
     return list(judged.values())
+
+
+def untrained(judged: Iterable[Judged], *snapshots: Path) -> list[Judged]:
+    """Without the queries that a model of one of these snapshots was trained on."""
+    seen = set().union(*map(trained.unfit_queries, snapshots))
+    return [one for one in judged if not seen or trained.query_key(one.query) not in seen]
 
 
 def resolve(qrels: Mapping[str, int], catalog: Catalog) -> Qrels:

@@ -67,6 +67,10 @@ class Catalog:
         alias = _find(self._aliases["docid"], docid)
         return docid if alias is None else str(self._aliases["kept"][alias].as_py())
 
+    def aliases(self) -> dict[str, str]:
+        """`kept_id` for every collapsed duplicate."""
+        return {row["docid"]: row["kept"] for row in self._aliases.to_pylist()}
+
     def find(self, docid: str) -> int | None:
         """A document's number, if it is here under this id or as a collapsed duplicate."""
         return _find(self.documents["docid"], self.kept_id(docid))

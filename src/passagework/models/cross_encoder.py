@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from passagework.models.onnx_model import OnnxModel
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
 from passagework.models.window import Window
@@ -17,9 +15,18 @@ _MAX_TOKENS = 512
 type Pairs = Sequence[tuple[str, str]]  # Of a query and a passage.
 
 
-def _relevance(logits: np.ndarray) -> float:
+def _relevance(logits: Any) -> Any:
     """One label is a score. Of two, the second means relevant."""
-    return float(logits[0] if len(logits) == 1 else logits[1] - logits[0])
+    return logits[..., 0] if logits.shape[-1] == 1 else logits[..., 1] - logits[..., 0]
+
+
+def relevances(network: Any, tokenizer: Any, pairs: Sequence[Any]) -> Any:
+    """A tensor of the scores of encoded pairs."""
+    features = {"input_ids": [pair.ids for pair in pairs]}
+    if "token_type_ids" in tokenizer.model_input_names:
+        features["token_type_ids"] = [pair.type_ids for pair in pairs]
+    padded = tokenizer.pad(features, return_tensors="pt").to(network.device)
+    return _relevance(network(**padded).logits)
 
 
 class OnnxCrossEncoder:
@@ -28,25 +35,21 @@ class OnnxCrossEncoder:
 
     def score(self, pairs: Pairs) -> list[float]:
         encodings = self._model.window.encode_pairs(pairs)
-        return [_relevance(logits) for logits in self._model.run(encodings)]
+        return [float(_relevance(logits)) for logits in self._model.run(encodings)]
 
 
 class TorchCrossEncoder:
     def __init__(self, model: Model, runtime: Runtime, device: str) -> None:
-        self._model, self._tokenizer, self._window = _load(runtime.checkpoint(model), device)
+        self._model, self._tokenizer, self._window = load(runtime.checkpoint(model), device)
 
     def score(self, pairs: Pairs) -> list[float]:
         def run(batch: list[Any]) -> list[float]:
-            features = {"input_ids": [pair.ids for pair in batch]}
-            if "token_type_ids" in self._tokenizer.model_input_names:
-                features["token_type_ids"] = [pair.type_ids for pair in batch]
-            padded = self._tokenizer.pad(features, return_tensors="pt").to(self._model.device)
-            return [_relevance(row) for row in self._model(**padded).logits.float().cpu().numpy()]
+            return list(relevances(self._model, self._tokenizer, batch).float().tolist())
 
         return in_batches(run, self._window.encode_pairs(pairs), 128)
 
 
-def _load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Any, Window]:
+def load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Any, Window]:
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     quiet_transformers()
@@ -63,7 +66,7 @@ def _load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Any, Wind
 def _convert(checkpoint: Path, folder: Path) -> None:
     from passagework.models.onnx_export import export
 
-    model, tokenizer, window = _load(checkpoint, "cpu", attn_implementation="eager")
+    model, tokenizer, window = load(checkpoint, "cpu", attn_implementation="eager")
     typed = "token_type_ids" in tokenizer.model_input_names
 
     def forward(input_ids: Any, token_type_ids: Any) -> Any:

@@ -12,10 +12,14 @@ from passagework.indexes.catalog import Catalog
 from passagework.indexes.lucene_index import IMPACTS, TEXT, LuceneIndex
 from passagework.models.memo import Memos
 from passagework.models.runtime import Runtime
+from passagework.models.small import Weights, load_weights
 from passagework.ranking.feedback import Rm3
 from passagework.ranking.filters import DocumentFilter
+from passagework.ranking.links import Links
+from passagework.ranking.navigation import Pages
+from passagework.ranking.reformulation import Reformulation
 from passagework.systems import System
-from passagework.workspace.manifest import Setup
+from passagework.workspace.manifest import Model, Setup
 
 # How the names start of the files in a snapshot that ranking reads.
 SEARCHED = ("catalog", TEXT, IMPACTS, faiss_index.FOLDER, token_index.FOLDER)
@@ -31,6 +35,7 @@ class Parts:
         self.memos = memos
         self.catalog = Catalog(folder)
         self.filter = DocumentFilter(self.catalog)
+        self.links = Links(self.catalog)
         self._runtime = runtime
         self._opened: dict[Hashable, Any] = {}
         self._opening = threading.RLock()
@@ -48,6 +53,20 @@ class Parts:
     @property
     def rm3(self) -> Rm3:
         return self._once("rm3", lambda: Rm3(self.lucene))
+
+    @property
+    def reformulation(self) -> Reformulation:
+        return self._once("reformulation", lambda: Reformulation(self.lucene))
+
+    def pages(self, embedder: str) -> Pages:
+        return self._once(
+            ("pages", embedder),
+            lambda: Pages(self.catalog, self.links.graph(), self.faiss(embedder)),
+        )
+
+    def weights(self, model: Model) -> Weights:
+        """Of a reformulator or a navigator."""
+        return self._once(model, lambda: load_weights(model, self._runtime))
 
     @property
     def splade(self) -> LuceneIndex:

@@ -33,7 +33,12 @@ def _bm25(parts: Parts, spec: Bm25, ask: Ask, depth: int) -> Ranked:
     def search(weights: dict[str, float], count: int) -> Ranked:
         return index.search(weights, count, spec.k1, spec.b, spec.doc2query, ask.allowed)
 
-    weights: dict[str, float] = dict(Counter(index.terms(ask.words)))
+    terms = index.terms(ask.words)
+    if spec.reformulate:
+        assert parts.setup.reformulator
+        networks = parts.weights(parts.setup.reformulator)
+        return parts.reformulation.search(networks, terms, search, depth)
+    weights: dict[str, float] = dict(Counter(terms))
     return search(parts.rm3.expand(weights, search) if spec.rm3 else weights, depth)
 
 

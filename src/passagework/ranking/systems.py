@@ -5,11 +5,16 @@ from passagework.recipe import Recipe
 from passagework.systems import Bm25, Dense, Learned, Reranking, Retriever, System
 
 
-def named_systems(recipe: Recipe) -> dict[str, System]:
-    """The built-in systems that the enabled stages allow, then the recipe's own, then `best`."""
+def named_systems(recipe: Recipe, *, trained_generator: bool = False) -> dict[str, System]:
+    """The built-in systems that the enabled stages allow, then the recipe's own, then `best`.
+
+    The default `best` has no trained part: tuning adds one if it wins on held-out queries.
+    """
     systems = {"bm25": System(retrievers=(Bm25(),))}
     if recipe.expand.enabled:
         systems["bm25+doc2query"] = System(retrievers=(Bm25(doc2query=1),))
+    if recipe.reformulate.model:
+        systems["bm25+reformulate"] = System(retrievers=(Bm25(reformulate=True),))
 
     # Whole documents vary far more in length than passages do, and want stronger normalisation.
     k1, b = (3.8, 0.87) if recipe.chunk.unit == "document" else (0.9, 0.4)
@@ -21,7 +26,10 @@ def named_systems(recipe: Recipe) -> dict[str, System]:
         if recipe.embeds_queries:
             systems["dense+doc2query"] = System(retrievers=(Dense(doc2query=True),))
         lexical = Bm25(k1=k1, b=b, doc2query=float(recipe.expand.enabled))
-        best = systems["hybrid"] = System(retrievers=(lexical, *dense))
+        systems["hybrid"] = System(retrievers=(lexical, *dense))
+        best = System(
+            retrievers=(*best.retrievers, *dense) if trained_generator else (lexical, *dense)
+        )
     if recipe.splade.enabled:
         systems["splade"] = System(retrievers=(Learned(kind="splade"),))
     if recipe.colbert.enabled:
@@ -30,7 +38,7 @@ def named_systems(recipe: Recipe) -> dict[str, System]:
         first = "hybrid" if dense else "bm25"
         systems[f"{first}+rerank"] = systems[first].model_copy(update={"rerank": Reranking()})
     if recipe.rewrite.enabled and dense:
-        systems["hybrid+q2q"] = best.model_copy(update={"rewrite": True})
+        systems["hybrid+q2q"] = systems["hybrid"].model_copy(update={"rewrite": True})
 
     systems |= recipe.systems
     systems["best"] = systems.pop("best", best)
@@ -54,6 +62,7 @@ def _complete(name: str, system: System, recipe: Recipe) -> System:
             require(recipe.embeds_queries or not one.doc2query, "expand.embed: true")
         elif isinstance(one, Bm25):
             require(recipe.expand.enabled or not one.doc2query, "expand.enabled: true")
+            require(recipe.reformulate.model or not one.reformulate, "a reformulate.model")
         else:
             require(getattr(recipe, one.kind).enabled, f"{one.kind}.enabled: true")
         retrievers.append(one)

@@ -16,13 +16,10 @@ _HEADINGS = (
 
 def add(workspace: Workspace, comparison_id: str, rows: list[Row], scratch: Path) -> list[Row]:
     """File the rows and bring the reports up to date. Returns them ranked."""
-    with tables.database(scratch) as db:
-        schema.create(db, "tables")
-        for row in rows:
-            values = f"(comparison_id, {', '.join(row)}) VALUES (?{', ?' * len(row)})"
-            db.execute(f"INSERT INTO {_TABLE} {values}", [comparison_id, *row.values()])
-        path = workspace.facts / _TABLE / f"{comparison_id}.parquet"
-        tables.write_query(db, path, f"FROM {_TABLE}")
+    rows = [row | {"comparison_id": comparison_id} for row in rows]
+    facts.add(workspace, _TABLE, comparison_id, rows, scratch)
+    filed = {_TABLE: workspace.facts / _TABLE / f"{comparison_id}.parquet"}
+    with tables.database(scratch, **filed) as db:
         db.execute(dict(schema.statements("views"))["variant_ranking"])
         ranking = list(tables.rows(db, "FROM variant_ranking"))
     if facts.finished_snapshots(workspace):

@@ -5,6 +5,7 @@ A build's files are named for its snapshot. Any other file's name starts with a 
 
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from passagework.reports import schema
@@ -40,6 +41,17 @@ def add_build(workspace: Workspace, manifest: Manifest, staged: Path, scratch: P
         for name in [*names, "builds"]:
             path = workspace.facts / name / f"{snapshot_id}.parquet"
             tables.write_query(db, path, f"FROM {name}")
+
+
+def add(workspace: Workspace, table: str, name: str, rows: list[tables.Row], scratch: Path) -> None:
+    """File rows that belong to no build. A row may leave columns out."""
+    if rows:
+        columns = dict.fromkeys(column for row in rows for column in row)
+        with tables.database(scratch) as db:
+            db.execute(dict(schema.statements("tables"))[table])
+            db.register("given", pa.table({c: [row.get(c) for row in rows] for c in columns}))
+            db.execute(f"INSERT INTO {table} BY NAME FROM given")
+            tables.write_query(db, workspace.facts / table / f"{name}.parquet", f"FROM {table}")
 
 
 def build_count(workspace: Workspace) -> int:

@@ -8,7 +8,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from passagework.errors import InputError
 from passagework.reports import database, facts, formats, geometry
-from passagework.reports.sections import agents, changes, corpus, quality, usage, variants, verdict
+from passagework.reports.sections import (
+    agents,
+    changes,
+    corpus,
+    quality,
+    training,
+    usage,
+    variants,
+    verdict,
+)
 from passagework.reports.subject import Subject
 from passagework.workspace.files import compiled_templates, write_text
 from passagework.workspace.root import Workspace
@@ -19,6 +28,7 @@ SECTIONS: dict[str, Callable[[Subject], dict[str, Any] | None]] = {
     "Systems": quality.systems,
     "Tuning": quality.tuning,
     "Variants": variants.variants,
+    "Training": training.training,
     "Agents": agents.agents,
     "Changes": changes.changes,
     "History": changes.history,

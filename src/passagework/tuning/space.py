@@ -31,6 +31,14 @@ def feedback(system: System, recipe: Recipe) -> list[System]:
     return [System(retrievers=retrievers) for retrievers in dict.fromkeys(tried)]
 
 
+def reformulate(system: System, recipe: Recipe) -> list[System]:
+    if not recipe.reformulate.model:
+        return []
+    lexical, *others = system.retrievers
+    changed = lexical.model_copy(update={"rm3": False, "reformulate": True})
+    return [system, System(retrievers=(changed, *others))]
+
+
 def fusion(system: System, recipe: Recipe) -> list[System]:
     legs = list(system.retrievers)
     legs += [Learned(kind="splade")] * recipe.splade.enabled

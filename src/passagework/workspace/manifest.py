@@ -45,6 +45,13 @@ class RewriterSpec(Stored, frozen=True):
     timeout: float
 
 
+class NavigatorSpec(Stored, frozen=True):
+    model: Model
+    embedder: str
+    beam: int
+    max_links: int
+
+
 class Setup(Stored, frozen=True):
     """How a snapshot's indexes were built and how they rank."""
 
@@ -57,6 +64,8 @@ class Setup(Stored, frozen=True):
     colbert: Model | None
     rerankers: dict[str, Model]
     rewriter: RewriterSpec | None
+    reformulator: Model | None = None
+    navigator: NavigatorSpec | None = None
     systems: dict[str, System]
 
 

@@ -34,6 +34,7 @@ class Workspace:
         self.snapshots = self.root / "snapshots"
         self.cache = self.root / "cache"
         self.staging = self.root / "staging"
+        self.training = self.root / "training"
         self.facts = self.root / "facts"
         self.lease = self.root / "lease"
         self.reports = self.root / "reports.duckdb"

@@ -31,7 +31,7 @@ _GRID = """
 _STEPS = """
     SELECT step, count(*) AS trials, max(value) AS value, arg_max(description, value) AS description
     FROM tuning_trials WHERE snapshot_id = ? GROUP BY step
-    ORDER BY list_position(['bm25', 'feedback', 'fusion', 'rerank'], step)
+    ORDER BY list_position(['bm25', 'feedback', 'reformulate', 'fusion', 'rerank'], step)
 """
 
 

@@ -1,0 +1,19 @@
+"""`passagework train`."""
+
+from argparse import Namespace
+
+from passagework.cli.terminal import one_line, table
+from passagework.reports import training
+from passagework.training.options import Options
+from passagework.workspace.root import Workspace
+
+
+def train(arguments: Namespace) -> None:
+    workspace, options = Workspace(arguments.directory), Options.given(vars(arguments))
+    from passagework.tasks import (
+        train as task,  # It loads torch, which a mistake need not wait for.
+    )
+
+    rows, conclusion = training.summary(workspace, task.train(workspace, options))
+    print(table([list(map(one_line, row)) for row in rows]), end="\n\n")
+    print(conclusion)

@@ -1,0 +1,82 @@
+"""Measure a trained Doc2query model: index a snapshot's passages with it, and with its base.
+
+This goes through the workspace's caches, so a build that adopts the model has no more to generate.
+"""
+
+import uuid
+from collections import Counter
+
+from passagework.build import retention
+from passagework.build.context import Build, Options
+from passagework.build.opening import open_candidate
+from passagework.evaluation.measures import PRIMARY
+from passagework.ranking.parts import Parts
+from passagework.recipe import Expand, Recipe
+from passagework.schemas import titled
+from passagework.systems import Bm25, System
+from passagework.tasks import begin, pipeline
+from passagework.training.job import TRAINED, Job, Measured, Split
+from passagework.training.scoring import score_systems
+from passagework.workspace import tables
+from passagework.workspace.files import remove_tree, share
+from passagework.workspace.manifest import Model
+from passagework.workspace.tables import Row
+
+_PLAIN, _EXPANDED = (System(retrievers=(Bm25(doc2query=weight),)) for weight in (0, 1))
+
+
+def measure(job: Job, data: Split, model: Model) -> Measured:
+    assert job.base
+    holder = Build(job.workspace, f"train-{uuid.uuid4().hex[:12]}")
+    holder.lease.acquire(whole_build=True)
+    scores, terms, tag = [], [], model.revision
+    try:
+        with holder.lease.kept():
+            retention.clear_leftovers(job.workspace)
+            for name, generator in ((TRAINED, model), ("untrained", job.base)):
+                build = Build(job.workspace, holder.run)
+                try:
+                    parts = _index(build, job, generator)
+                finally:
+                    retention.keep_compared(build, f"{tag}-{name}", "training")
+                scores += score_systems(parts, {name: _EXPANDED}, data.held_out, PRIMARY)
+                terms.append({"generator": name} | _count_terms(build, parts))
+                remove_tree(build.staging)
+            retention.forget_compared(job.workspace, "training", but=tag)
+    finally:
+        pipeline.finish(holder)
+    scores += score_systems(job.parts, {"bm25": _PLAIN}, data.held_out, PRIMARY)
+    return Measured(scores, terms)
+
+
+def _index(build: Build, job: Job, generator: Model) -> Parts:
+    name = generator.name if generator is not job.base else job.options.base
+    sampling = job.recipe.expand.model_dump(include={"model", "prompt", "queries", "seed"})
+    settings = {
+        "sources": job.recipe.sources,
+        "language": job.parts.setup.language,
+        "query_syntax": job.parts.setup.query_syntax,
+        "device": job.recipe.device,
+        "expand": Expand(**sampling | ({"model": name} if name else {})),
+        "embed": {"enabled": False},
+        "rerank": {"enabled": False},
+    }
+    begin.fix_plan(build, Recipe.model_validate(settings), Options(), None)
+    for table in ("documents", "passages", "aliases"):
+        share(job.parts.folder / f"{table}.parquet", build.table(table))
+        build.declare(f"{table}.parquet", job.parts.folder.name)
+    for step in ("expand", "lucene"):
+        pipeline.run_step(build, step)
+    return open_candidate(build)
+
+
+def _count_terms(build: Build, parts: Parts) -> Row:
+    """Terms as the index has them: stemmed, and without stop words."""
+    counts = Counter({"passages": 0, "copied": 0, "new": 0})
+    with build.database("passages", "expansions") as db:
+        query = "SELECT title, text, queries FROM passages JOIN expansions ON key = text_hash"
+        for row in tables.rows(db, query):
+            own = set(parts.lucene.terms(titled(row["title"], row["text"])))
+            generated = parts.lucene.terms(" ".join(row["queries"] or ()))
+            counts.update(["passages", *("copied" if term in own else "new" for term in generated)])
+    return dict(counts)
