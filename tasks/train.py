@@ -62,6 +62,8 @@ def train(workspace: Workspace, options: Options) -> str:
             name = _run(Job(workspace, recipe, options, base, parts, folder / snapshot.id))
     finally:
         lease.release()
+        if not any(folder.glob("*/*.checkpoint")):  # There is nothing to resume.
+            remove_tree(folder)
     remove_tree(folder)
     page.write_report(workspace)
     return name

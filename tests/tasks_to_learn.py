@@ -1,11 +1,10 @@
 """Small tasks that no untrained part can do, and that a trained one can do on new queries."""
 
 import random
+from itertools import product
 
 import tiny_models
 from harness import cli
-
-from passagework.ranking.reformulation import POOL
 
 THINGS = [f"thing{n}" for n in range(6)]
 NICKNAMES = [f"nick{n}" for n in range(6)]
@@ -56,15 +55,35 @@ def drafts(project):
 
 
 def part_numbers(project):
-    """The relevant document lacks the query's word, but has the number of the one that has it.
+    """A list has the query's word and a part number. The relevant sheet has only the number.
 
-    That one has many other words, more often, which mislead RM3.
+    The list's other words lead to decoys, which bury the sheet unless those words are dropped.
     """
-    rng, documents, judgments = random.Random(0), {}, {}
-    noise = ["".join(rng.choices("bcdfghjklmnpqrtvwxz", k=7)) for _ in range(40)]
-    names = ["".join(rng.choices("bcdfghjklmnpqrtvwxz", k=7)) for _ in range(3 * POOL + 60)]
+    rng = random.Random(0)
+    words = ["".join(rng.choices("bcdfghjklmnpqrtvwxz", k=7)) for _ in range(340)]
+    names, noise = words[:240], words[240:]
+    documents = {f"{word}{n}": f"{word} {word} {word}" for word in noise for n in range(5)}
     for n, name in enumerate(names):
-        documents[f"list{n}"] = " ".join([name, f"{n}x", *rng.sample(noise, 3) * 2])
-        documents[f"sheet{n}"] = f"{n}x datasheet"
-        judgments[name] = [f"sheet{n}"]
+        documents[f"list{n}"] = " ".join([name, f"{n}x", *rng.sample(noise, 12)])
+        documents[f"sheet{n}"] = f"{n}x" + " filler" * 100
+    judgments = {name: [f"sheet{n}"] for n, name in enumerate(names)}
     return _judged(project.write(documents), judgments).init()
+
+
+def ring_with_contents(project):
+    """Pages link to their next three, which resemble any query, and to a dull list of all."""
+    colours = ("red", "green", "blue", "yellow", "black", "white")
+    animals = ("fox", "owl", "whale", "bee", "camel", "frog")
+    places = ("forest", "harbour", "castle", "desert")
+    texts = ["The {} {} lives in the {}.".format(*one) for one in product(colours, animals, places)]
+    random.Random(0).shuffle(texts)
+    documents = {
+        f"page{n}": {
+            "text": text,
+            "links": [*(f"page{(n + step) % len(texts)}" for step in (1, 2, 3)), "contents"],
+        }
+        for n, text in enumerate(texts)
+    }
+    documents["contents"] = {"title": "Contents", "text": "Index.", "links": list(documents)}
+    settings = "embed.enabled=true", "navigate.beam=1", "synthetic.passages=0"
+    return project.write(documents).init(*settings)

@@ -12,6 +12,7 @@ import httpx
 import pytest
 from harness import ANIMALS, Project, cli
 from s3fs import S3FileSystem
+from tasks_to_learn import part_numbers, train
 
 import passagework
 from passagework.errors import PassageworkError
@@ -164,3 +165,12 @@ def test_mistakes_are_named_before_any_work(project, bucket, endpoint, tmp_path,
     bucket.pipe_file(f"{bucket.url}/current.json", json.dumps(listing).encode())
     assert "not Passagework's" in cli("serve", tmp_path / "new", "--follow", bucket.url).err
     assert not (tmp_path / "outside").exists()
+
+
+def test_a_follower_gets_the_trained_models_that_searches_run(project, bucket, tmp_path):
+    part_numbers(project).set("tune.enabled=false").build()
+    train(project, "reformulator", "--agents", 1, "--epochs", 1)
+    project.set("reformulate.model=trained/reformulator-1", f"publish.url={bucket.url}").build()
+    Follower(tmp_path / "copy", bucket.url).catch_up()
+    hits = passagework.open(tmp_path / "copy").search("7x", system="bm25+reformulate")
+    assert hits and hits == project.search("7x", system="bm25+reformulate")

@@ -62,7 +62,9 @@ def test_the_reranker_learns_what_its_retriever_gets_wrong(reranked):
 def test_a_model_records_its_data_split_and_base(reranked):
     folder = reranked.root / "trained" / "reranker-1"
     record = json.loads((folder / "training.json").read_text())
-    trained, held = ({(q["query_set"], q["query_id"]) for q in record[k]} for k in ("trained_on", "held_out"))
+    trained, held = (
+        {(q["query_set"], q["query_id"]) for q in record[k]} for k in ("trained_on", "held_out")
+    )
     assert len(trained | held) == 360 and not trained & held
     assert {name for name, _ in trained} == {"train"}
     assert set(reranked.sql("SELECT query_set, query_id FROM training_scores")) == held
@@ -103,7 +105,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(project, monkeypatch, de
     steps, descend = iter(range(20)), loop._descend
     with monkeypatch.context() as patched:
         patched.setattr(loop, "CHECKPOINT_SECONDS", 0)
-        patched.setattr(loop, "_descend", lambda *a: descend(*a) if next(steps) < 19 else interrupt())
+        patched.setattr(
+            loop, "_descend", lambda *a: descend(*a) if next(steps) < 19 else interrupt()
+        )
         train(project, *options, expect=130)
     project.write({"other": "A nightly build changes the corpus."}).build("--publish-anyway")
     assert "Resuming reranker after step 19" in train(project, *options, expect=130).err

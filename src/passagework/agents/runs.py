@@ -19,11 +19,13 @@ from passagework.agents.records import (
     safe_name,
     write_record,
 )
+from passagework.errors import InputError
 from passagework.hashing import digest
 from passagework.models.memo import Memos
 from passagework.progress import say
 from passagework.serving.snapshots import Served
 from passagework.serving.tools import Tools
+from passagework.workspace import trained
 from passagework.workspace.root import Workspace
 
 FOLDER = "agents"
@@ -63,10 +65,21 @@ def plan(workspace: Workspace, options: Options) -> list[Run]:
     served = Served(workspace, move, Memos())
     for system in options.systems:
         served.parts.system(system)
+    questions = _untrained(questions, served)
     runs = [Run(workspace, options, questions, served, *one) for one in folders(served.id).items()]
     for run in runs:
         run.folder.mkdir(parents=True, exist_ok=True)
     return runs
+
+
+def _untrained(questions: list[Question], served: Served) -> list[Question]:
+    seen = trained.unfit_queries(served.parts.folder)
+    kept = [one for one in questions if trained.query_key(one.text) not in seen]
+    if not kept:
+        raise InputError("A model was trained on all of these questions. Give others.")
+    if left_out := len(questions) - len(kept):
+        say(f"Leaving out {left_out:,} questions that a model was trained on.")
+    return kept
 
 
 def evaluate(run: Run) -> str:

@@ -1,6 +1,7 @@
 """Bringing the store up to date with the workspace's pointer."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from passagework import progress
 from passagework.errors import InputError
@@ -8,6 +9,7 @@ from passagework.hashing import file_digest
 from passagework.mirror.store import Listing, Store
 from passagework.recipe import Publish
 from passagework.reports import facts
+from passagework.workspace import trained
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import MANIFEST, DamagedError
@@ -51,7 +53,8 @@ def _listing(workspace: Workspace, move: Move) -> Listing:
     files = _snapshot_files(workspace, move.snapshot_id)
     # Only builds' facts: logged queries and agents' answers stay on this machine.
     built = [path for path in facts.finished_files(workspace) if path.stem[0].isdigit()]
-    for path in [*workspace.pointer.files()[: move.number], *built]:
+    models = _trained_files(workspace, move.snapshot_id)
+    for path in [*workspace.pointer.files()[: move.number], *built, *models]:
         files[path.relative_to(workspace.root).as_posix()] = file_digest(path)
     return Listing(snapshot_id=move.snapshot_id, origin=_origin(workspace), files=files)
 
@@ -63,6 +66,22 @@ def _snapshot_files(workspace: Workspace, snapshot_id: str) -> dict[str, str]:
     files = {name: checksum for name, (_, checksum) in snapshot.manifest.files.items()}
     files[MANIFEST] = file_digest(snapshot.folder / MANIFEST)
     return {f"snapshots/{snapshot_id}/{name}": checksum for name, checksum in files.items()}
+
+
+def _trained_files(workspace: Workspace, snapshot_id: str) -> list[Path]:
+    """Of the trained models that searches run. A follower can download any other."""
+    setup = workspace.snapshot(snapshot_id).manifest.setup
+    used = [
+        *setup.rerankers.values(),
+        setup.reformulator,
+        setup.navigator and setup.navigator.model,
+    ]
+    folders = {workspace.root / model.name for model in used if model and model.local}
+    return [
+        path
+        for folder in sorted(folders.intersection(trained.folders(workspace.root)))
+        for path in sorted(folder.iterdir())
+    ]
 
 
 def _kept(workspace: Workspace) -> set[str]:

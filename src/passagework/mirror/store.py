@@ -11,8 +11,10 @@ from passagework.errors import InputError, PassageworkError, UnreachableError, f
 from passagework.readers.remote import storage_options
 from passagework.recipe import Source
 
-# No name can lead out of these three folders.
-type Name = Annotated[str, Field(pattern=r"^(pointer|facts|snapshots)(/\.?[^/.\x00][^/\x00]*)+$")]
+# No name can lead out of these folders.
+type Name = Annotated[
+    str, Field(pattern=r"^(pointer|facts|snapshots|trained)(/\.?[^/.\x00][^/\x00]*)+$")
+]
 type Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 

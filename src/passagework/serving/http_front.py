@@ -35,6 +35,11 @@ class Reading(BaseModel, extra="forbid"):
     part: argument.Part = None
 
 
+class Navigation(BaseModel, extra="forbid"):
+    query: str = Field(description="What the page that you want would say.")
+    start: argument.Start = None
+
+
 class Statement(BaseModel, extra="forbid"):
     sql: argument.Sql = None
     describe: argument.Describe = None
@@ -63,14 +68,20 @@ def http_api(service: Service, **options: Any) -> FastAPI:
     @app.post("/get_document")
     async def get_document(asked: Reading) -> Response:
         """A document, or one part of it: {snapshot_id, docid, text, parts, ...}, or status 404."""
+        return _found(*await service.look_up("get_document", asked.docid, asked.part))
 
-        def read() -> Response:
-            served = snapshots.current()
-            if document := service.tools.get_document(asked.docid, asked.part, served=served):
-                return _json(document)
-            return _json({"error": "There is no such document.", "snapshot_id": served.id}, 404)
+    @app.post("/get_links")
+    async def get_links(asked: Reading) -> Response:
+        """A document's links to others: {snapshot_id, docid, links, part, parts}, or status 404."""
+        return _found(*await service.look_up("get_links", asked.docid, asked.part))
 
-        return await service.call("get_document", read)
+    @app.post("/navigate")
+    async def navigate(asked: Navigation) -> Response:
+        """Follow links to the page that answers the query: a hit with a path, or status 404.
+
+        It needs a trained navigator in the recipe.
+        """
+        return _found(*await service.look_up("navigate", asked.query, asked.start))
 
     @app.post("/query_reports")
     async def query_reports(asked: Statement) -> Response:
@@ -112,6 +123,11 @@ def http_api(service: Service, **options: Any) -> FastAPI:
 def _json(value: Any, status: int = 200) -> Response:
     """Many times faster than FastAPI's encoder, which walks the value in Python."""
     return Response(to_json(value, inf_nan_mode="null"), status, media_type="application/json")
+
+
+def _found(value: Any, snapshot_id: str) -> Response:
+    missing = {"error": "There is no such document.", "snapshot_id": snapshot_id}
+    return _json(value) if value else _json(missing, 404)
 
 
 def _error(message: str, status: int) -> Response:

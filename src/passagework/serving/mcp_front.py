@@ -1,5 +1,6 @@
 """The tools over MCP, with the names and results that BrowseComp-Plus agents expect."""
 
+import asyncio
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.shared.exceptions import MCPError
-from mcp.types import METHOD_NOT_FOUND, CallToolResult, TextContent, ToolAnnotations
+from mcp.types import METHOD_NOT_FOUND, CallToolResult, TextContent, Tool, ToolAnnotations
 
 from passagework.errors import PassageworkError
 from passagework.serving import service as argument
@@ -23,7 +24,14 @@ _INSTRUCTIONS = (
 
 
 def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
-    server = MCPServer(
+    class Server(MCPServer):
+        async def list_tools(self) -> list[Tool]:
+            """Only those that can work on the snapshot, since an agent pays for each one."""
+            parts = (await asyncio.to_thread(service.tools.snapshots.current)).parts
+            works = {"get_links": parts.links.exist, "navigate": bool(parts.setup.navigator)}
+            return [one for one in await super().list_tools() if works.get(one.name, True)]
+
+    server = Server(
         "passagework",
         instructions=_INSTRUCTIONS,
         version=version("passagework"),
@@ -66,13 +74,20 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
     @tool
     async def get_document(docid: str, part: argument.Part = None) -> CallToolResult:
         """Read a document by its docid. Returns null if there is none. A long one has parts."""
-
-        def read() -> CallToolResult:
-            served = service.tools.snapshots.current()
-            return _result(service.tools.get_document(docid, part, served=served), served.id, [])
-
         with _told_to_the_agent():
-            return await service.call("get_document", read)
+            return _result(*await service.look_up("get_document", docid, part), [])
+
+    @tool
+    async def get_links(docid: str, part: argument.Part = None) -> CallToolResult:
+        """List the documents that a document links to. Returns null if there is no such one."""
+        with _told_to_the_agent():
+            return _result(*await service.look_up("get_links", docid, part), [])
+
+    @tool
+    async def navigate(query: str, start: argument.Start = None) -> CallToolResult:
+        """Follow links to the page that answers the query. Returns a passage and the path."""
+        with _told_to_the_agent():
+            return _result(*await service.look_up("navigate", query, start), [])
 
     @tool
     async def query_reports(

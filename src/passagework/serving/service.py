@@ -40,6 +40,9 @@ PreferUnseen = Annotated[
 ]
 SystemName = Annotated[str | None, Field(description="How to rank. By default, the best way.")]
 Part = Annotated[int | None, Field(description="Read only this part, counting from 1.")]
+Start = Annotated[
+    str | None, Field(description="The docid to start from. By default, the top search hits.")
+]
 Sql = Annotated[str | None, Field(description="One SELECT statement, in DuckDB's dialect.")]
 Describe = Annotated[str | None, Field(description="A table or view whose columns to list.")]
 
@@ -65,6 +68,15 @@ class Service:
         found = self.tools.find(query, **options)
         self.metrics.searches.labels("hit" if found.cached else "miss").inc()
         return found
+
+    async def look_up(self, tool: str, *arguments: Any) -> tuple[dict[str, Any] | None, str]:
+        """Call `get_document`, `get_links` or `navigate`. Also returns the snapshot's id."""
+
+        def work() -> tuple[dict[str, Any] | None, str]:
+            served = self.tools.snapshots.current()
+            return getattr(self.tools, tool)(*arguments, served=served), served.id
+
+        return await self.call(tool, work)
 
     async def query_reports(self, statement: str | None, describe: str | None) -> dict[str, Any]:
         return await self.call(

@@ -58,7 +58,7 @@ class Served:
                 return known, True
         hits = search(self.parts, query, k, system, filters=filters, reasoning=reasoning)
         size = len(key) + _ENTRY_CHARS + sum(len(hit.snippet) + _ENTRY_CHARS for hit in hits)
-        ranking = Ranking([_citable(hit) for hit in hits], hits[0].notes if hits else [], size)
+        ranking = Ranking([citable(hit) for hit in hits], hits[0].notes if hits else [], size)
         # A rewriter that failed may work next time. A note says so, if there is a hit to carry it.
         if size <= _CACHE_CHARS and not (rewrites and (ranking.notes or not hits)):
             with self._lock:
@@ -66,7 +66,7 @@ class Served:
         return ranking, False
 
 
-def _citable(hit: Hit) -> dict[str, Any]:
+def citable(hit: Hit) -> dict[str, Any]:
     """Empty fields are left out: the agent pays for each token."""
     source = {
         "title": hit.title[:_LABEL_CHARS],

@@ -9,7 +9,7 @@ from typing import Any
 
 from passagework.errors import InputError
 from passagework.ranking.filters import Filters
-from passagework.serving import budget
+from passagework.serving import browsing, budget
 from passagework.serving.query_log import QueryLog
 from passagework.serving.sessions import Sessions
 from passagework.serving.snapshots import Served, Snapshots
@@ -136,6 +136,19 @@ class Tools:
         if part < len(pieces):
             found["notes"] = [f"This is part {part} of {len(pieces)}. Ask for part {part + 1}."]
         return found | {"part": part, "text": pieces[part - 1]}
+
+    def get_links(
+        self, docid: str, part: int | None = None, *, served: Served | None = None
+    ) -> dict[str, Any] | None:
+        """The documents that this one links to."""
+        return browsing.get_links(served or self.snapshots.current(), docid, part)
+
+    def navigate(
+        self, query: str, start: str | None = None, *, served: Served | None = None
+    ) -> dict[str, Any] | None:
+        """The best passage of the page that the navigator stops at, with the `path` to it."""
+        _check(1, None, len(query))
+        return browsing.find_path(served or self.snapshots.current(), query, start, SNIPPET_TOKENS)
 
 
 def _check(k: int, max_tokens: int | None, characters: int) -> None:

@@ -1,0 +1,66 @@
+"""The tools that follow links."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from passagework.errors import InputError
+from passagework.ranking.navigation import learned, navigate
+from passagework.ranking.request import Request
+from passagework.serving import budget
+from passagework.serving.snapshots import Served, citable
+
+LINKS_PER_PART = 100
+_STARTS = 5
+_TITLE_CHARS = 300
+
+
+def get_links(served: Served, docid: str, part: int | None) -> dict[str, Any] | None:
+    if (number := served.parts.catalog.find(docid)) is None:
+        return None
+    targets, part = served.parts.links.of(number), 1 if part is None else part
+    parts = max(1, -(-len(targets) // LINKS_PER_PART))
+    if not 1 <= part <= parts:
+        raise InputError(f"This document's links have parts 1 to {parts}, not {part}.")
+    shown = targets[(part - 1) * LINKS_PER_PART : part * LINKS_PER_PART]
+    return _named(served, number) | {
+        "snapshot_id": served.id,
+        "part": part,
+        "parts": parts,
+        "links": [_named(served, target) for target in shown],
+    }
+
+
+def find_path(served: Served, query: str, start: str | None, tokens: int) -> dict[str, Any] | None:
+    """From `start`, or else from the top hits. None if there is nowhere to start."""
+    parts, catalog = served.parts, served.parts.catalog
+    if (spec := parts.setup.navigator) is None:
+        raise InputError("This snapshot has no navigator. Train one, and set navigate.model.")
+    request = Request(parts, query)
+    if not request.query.text:
+        raise InputError("The query has no words to look for.")
+    docids = request.documents(parts.system("best"), _STARTS)[0] if start is None else [start]
+    if not (starts := [n for n in map(catalog.find, docids) if n is not None]):
+        return None
+    vector = request.models.vector(spec.embedder, request.query.text)
+    policy, pages = partial(learned, parts.weights(spec.model)), parts.pages(spec.embedder)
+    path = navigate(pages, policy, vector, starts, spec.beam, spec.max_links)[0]
+
+    rows = np.arange(*np.searchsorted(catalog.document_of, [path[-1], path[-1] + 1]))
+    similarity = parts.faiss(spec.embedder).similarity(vector, rows)
+    best = int(similarity.argmax())
+    (contents,) = parts.lucene.contents(rows[[best]])
+    score = float(similarity[best])
+    hit = citable(catalog.hit(int(rows[best]), contents, score=score, notes=[], explanation=None))
+    return hit | {
+        "snippet": budget.clip(hit["snippet"], tokens * budget.TOKEN_BYTES),
+        "snapshot_id": served.id,
+        "path": [_named(served, number) for number in path],
+    }
+
+
+def _named(served: Served, number: int) -> dict[str, Any]:
+    documents = served.parts.catalog.documents
+    title = documents["title"][number].as_py()[:_TITLE_CHARS]
+    return {"docid": documents["docid"][number].as_py()} | ({"title": title} if title else {})
