@@ -98,11 +98,13 @@ def judged(
     *settings: str,
     sets: str = "test",
     cache: Path | None = OUTPUTS,
+    corpus: Path | None = None,
 ) -> Bench:
-    """A built workspace on a data set in BEIR's layout."""
+    """A built workspace on a data set in BEIR's layout, or on `corpus` with its judgments."""
     folder = data(dataset)
     qrels = [folder / "qrels" / f"{one}.tsv" for one in sets.split()]
-    inputs = ["--source", folder / "corpus.jsonl.gz", "--queries", folder / "queries.jsonl"]
+    corpus = corpus or folder / "corpus.jsonl.gz"
+    inputs = ["--source", corpus, "--queries", folder / "queries.jsonl"]
     bench = Bench(
         name, *inputs, "--qrels", *qrels, "--preset", preset, settings=settings, cache=cache
     )

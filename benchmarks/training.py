@@ -3,16 +3,34 @@
 python -m benchmarks.training [doc2query] [reranker] [reformulator] [navigator]
 """
 
+import random
 import sys
+from pathlib import Path
 
+from benchmarks import common
 from benchmarks.common import OUTPUTS, WHOLE, Bench, data, judged, report
 from passagework.evaluation.paired import against_baseline
+from passagework.readers.qrels import read_qrels
 
 UNTUNED = WHOLE, "tune.enabled=false"
+# Two generators over all 5,183 abstracts take three hours of one core.
+EXPANDED_DOCUMENTS = 1500
 
 
-def scifact(name: str, *settings: str) -> Bench:
-    return judged(f"train-{name}", "scifact", "lexical", *UNTUNED, *settings, sets="train test")
+def scifact(name: str, *settings: str, corpus: Path | None = None) -> Bench:
+    settings = *UNTUNED, *settings
+    return judged(f"train-{name}", "scifact", "lexical", *settings, sets="train test", corpus=corpus)
+
+
+def scifact_sample() -> Path:
+    """Every judged abstract, and others at random."""
+    folder = data("scifact")
+    qrels = [read_qrels(path) for path in folder.glob("qrels/*.tsv")]
+    wanted = {docid for one in qrels for grades in one.values() for docid in grades}
+    documents = common.read_jsonl(folder / "corpus.jsonl.gz")
+    random.Random(0).shuffle(documents)
+    documents.sort(key=lambda document: document["_id"] not in wanted)
+    return common.write_jsonl(common.WORK / "scifact-sample.jsonl", documents[:EXPANDED_DOCUMENTS])
 
 
 def scores(bench: Bench, model: str, system: str, measure: str, query_set: str) -> list[float]:
@@ -34,7 +52,7 @@ def against(what: str, ours: list[float], theirs: list[float], ratio: float | No
 
 
 def doc2query() -> None:
-    bench = scifact("doc2query", "expand.queries=5")
+    bench = scifact("doc2query", "expand.queries=5", corpus=scifact_sample())
     bench.train("doc2query")
     ours, *baselines = (
         scores(bench, "doc2query-1", system, "nDCG@10", "test")

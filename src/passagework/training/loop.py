@@ -55,7 +55,7 @@ def fit(job: Job, parameters: Mapping[str, Any], lesson: Lesson[Any]) -> None:
         return {"stage": lesson.name, "step": step, "loss": loss, **watched}
 
     state = state or {"step": 0, "began": time.time(), "losses": [], "curve": [point(0, [])]}
-    saved, order, ordered_epoch = time.monotonic(), np.empty(0), -1
+    due, order, ordered_epoch = time.monotonic() + CHECKPOINT_SECONDS, np.empty(0), -1
     with progress.bar(lesson.name, steps - state["step"], "steps") as bar:
         for step in range(state["step"], steps):
             epoch, place = divmod(step, per_epoch)
@@ -75,9 +75,10 @@ def fit(job: Job, parameters: Mapping[str, Any], lesson: Lesson[Any]) -> None:
             last = state["curve"][-1]["held_out"]
             bar.set_postfix_str(f"held-out {lesson.measure} {last:.3f}", refresh=False)
             bar.update()
-            if step + 1 == steps or time.monotonic() - saved >= CHECKPOINT_SECONDS:
+            if (began := time.monotonic()) >= due or step + 1 == steps:
                 _save(path, parameters, optimizer, state)
-                saved = time.monotonic()
+                # A large model is saved less often, so that saving takes a twentieth of the time.
+                due = began + CHECKPOINT_SECONDS * max(1, (time.monotonic() - began) / 3)
 
 
 def _descend(optimizer: Any, losses: Iterable[Any], learning_rate: float) -> float:
