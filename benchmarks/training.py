@@ -19,7 +19,9 @@ EXPANDED_DOCUMENTS = 1500
 
 def scifact(name: str, *settings: str, corpus: Path | None = None) -> Bench:
     settings = *UNTUNED, *settings
-    return judged(f"train-{name}", "scifact", "lexical", *settings, sets="train test", corpus=corpus)
+    return judged(
+        f"train-{name}", "scifact", "lexical", *settings, sets="train test", corpus=corpus
+    )
 
 
 def scifact_sample() -> Path:

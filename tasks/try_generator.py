@@ -11,7 +11,7 @@ from passagework.build.context import Build, Options
 from passagework.build.opening import open_candidate
 from passagework.evaluation.measures import PRIMARY
 from passagework.ranking.parts import Parts
-from passagework.recipe import Expand, Recipe
+from passagework.recipe import Recipe
 from passagework.schemas import titled
 from passagework.systems import Bm25, System
 from passagework.tasks import begin, pipeline
@@ -57,7 +57,7 @@ def _index(build: Build, job: Job, generator: Model) -> Parts:
         "language": job.parts.setup.language,
         "query_syntax": job.parts.setup.query_syntax,
         "device": job.recipe.device,
-        "expand": Expand(**sampling | ({"model": name} if name else {})),
+        "expand": sampling | ({"model": name} if name else {}),
         "embed": {"enabled": False},
         "rerank": {"enabled": False},
     }

@@ -49,7 +49,8 @@ def drafts(project):
     topics = [f"topic{n}" for n in range(360)]
     documents = {f"{t}-final": f"{t} final report" for t in topics}
     documents |= {f"{t}-{n}": f"{t} {t} draft" for t in topics for n in range(3)}
-    model = tiny_models.cross_encoder(project.folder / "bert", [*topics, "final report draft"])
+    # Random weights prefer one kind of text or the other. Those of this seed prefer the drafts.
+    model = tiny_models.cross_encoder(project.folder / "bert", [*topics, "final report draft"], 2)
     _judged(project.write(documents), {topic: [f"{topic}-final"] for topic in topics})
     return project.init(f"rerank.model={model}")
 

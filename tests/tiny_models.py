@@ -78,9 +78,9 @@ def qwen3_embedding(folder):
     return folder
 
 
-def _untrained(folder, model_class, config, words, single):
+def _untrained(folder, model_class, config, words, single, seed=0):
     tokenizer = _tokenizer(single, "<s> $A </s> $B </s>", words)
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     config.vocab_size = len(tokenizer)
     model_class(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
@@ -93,9 +93,9 @@ def t5(folder, words):
     return _untrained(folder, hf.T5ForConditionalGeneration, config, words, "$A </s>")
 
 
-def cross_encoder(folder, words):
+def cross_encoder(folder, words, seed):
     config = hf.BertConfig(**SIZES | {"initializer_range": 0.1}, num_labels=1, pad_token_id=3)
-    return _untrained(folder, hf.BertForSequenceClassification, config, words, "<s> $A </s>")
+    return _untrained(folder, hf.BertForSequenceClassification, config, words, "<s> $A </s>", seed)
 
 
 def splade(folder):

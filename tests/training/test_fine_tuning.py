@@ -9,6 +9,7 @@ from tasks_to_learn import drafts, nicknames, result, train
 
 from passagework.training import loop
 
+ADOPTED = "expand.enabled=true", "expand.model=trained/doc2query-1", "tune.query_set=test"
 CUDA = pytest.param(
     "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 )
@@ -28,17 +29,16 @@ def test_doc2query_learns_the_words_of_queries_and_a_build_reuses_its_output(pro
     assert new >= 3 * 240 * 0.9 and copied > 0
     assert f"{new:,} that are new" in outcome.out
 
-    project.set("expand.model=trained/doc2query-1", "tune.query_set=test").build()
+    project.set(*ADOPTED).build()
     assert project.computed()["expand"] == 0
     assert project.score("bm25+doc2query") == pytest.approx(after)
     assert "doc2query" in dict(project.latest("systems", "system, description"))["best"]
 
 
 def test_a_trained_generator_that_does_not_win_stays_out_of_best(project):
-    embedding = "embed.enabled=true", "tune.query_set=test"
     nicknames(project).build()
     train(project, "doc2query", "--epochs", 1, "--learning-rate", 1e-9)
-    project.set("expand.model=trained/doc2query-1", *embedding).build("--publish-anyway")
+    project.set(*ADOPTED, "embed.enabled=true").build("--publish-anyway")
     systems = dict(project.latest("systems", "system, description"))
     assert "doc2query" in systems["hybrid"] and "doc2query" not in systems["best"]
 

@@ -55,7 +55,7 @@ def fit(job: Job, parameters: Mapping[str, Any], lesson: Lesson[Any]) -> None:
         return {"stage": lesson.name, "step": step, "loss": loss, **watched}
 
     state = state or {"step": 0, "began": time.time(), "losses": [], "curve": [point(0, [])]}
-    due, order, ordered_epoch = time.monotonic() + CHECKPOINT_SECONDS, np.empty(0), -1
+    due, order, ordered_epoch = time.monotonic() + CHECKPOINT_SECONDS, np.arange(0), -1
     with progress.bar(lesson.name, steps - state["step"], "steps") as bar:
         for step in range(state["step"], steps):
             epoch, place = divmod(step, per_epoch)
