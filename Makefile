@@ -23,7 +23,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	for name in nightly speed scale quality gate methods serving; do \
+	for name in nightly many_files speed scale quality gate methods serving training; do \
 		$(BIN)/python -m benchmarks.$$name || exit 1; \
 	done
 

@@ -85,7 +85,7 @@ def serve() -> None:
     def lucene(asked: Search) -> dict[str, float]:
         return time_lucene(asked.query, asked.k)
 
-    server.run_on_socket(service, app, server.listen("127.0.0.1", 0, None), None)
+    server.run_on_socket(service, app, server.listen("127.0.0.1", 0, False), None)
 
 
 @contextmanager

@@ -100,11 +100,15 @@ def navigator() -> None:
     for number, flags in enumerate(([], ["--q-learning"]), 1):
         bench.train("navigator", *flags)
         for measure, aim in (("success", 1.25), ("visited", None)):
-            ours, theirs = (
+            baselines = "most similar link", "most similar link, with BM25"
+            ours, *others = (
                 scores(bench, f"navigator-{number}", system, measure, "synthetic")
-                for system in ("trained", "most similar link")
+                for system in ("trained", *baselines)
             )
-            against(" ".join(["Navigator", *flags, measure]), ours, theirs, aim)
+            for name, theirs in zip(baselines, others, strict=True):
+                against(
+                    " ".join(["Navigator", *flags, measure, "against", name]), ours, theirs, aim
+                )
 
 
 if __name__ == "__main__":

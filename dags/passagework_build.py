@@ -69,8 +69,7 @@ def build_dag(workspace: Workspace) -> DAG:
         finish = Finish(task_id="finish", doc_md="Release the lease, and link to the report.")
 
         lease >> begin >> ingest >> collect >> chunk >> passages
-        passages >> expand >> refine >> lucene >> faiss
-        passages >> embed >> lucene
+        passages >> embed >> expand >> refine >> lucene >> faiss
         faiss >> validate >> synthesize >> tune >> evaluate >> gate >> publish
         # A teardown waits for every task since its setup, and does not count towards the run's
         # state. The setup is not `begin`, since clearing any task reruns it.

@@ -1,4 +1,4 @@
-"""Roll back, release a rollback, or publish a refused candidate.
+"""Roll back, release a rollback, publish a refused snapshot, or settle the candidate recipe.
 
 Trigger this DAG and choose from its form. `passagework status` lists the kept snapshots.
 The asset has an event if the served snapshot changes.
@@ -18,7 +18,9 @@ from passagework_wiring.workspace import Workspace, workspaces
 ACTIONS = {
     "rollback": "Roll back, and hold until released",
     "release": "Release a rollback",
-    "publish": "Publish a refused candidate",
+    "publish": "Publish a refused snapshot",
+    "promote": "Promote the candidate recipe, through the gate",
+    "drop": "Drop the candidate recipe",
 }
 
 
@@ -36,7 +38,7 @@ def operate_dag(workspace: Workspace) -> DAG:
             None,
             type=["null", "string"],
             title="Snapshot",
-            description="If empty: the one before the current, or the last refused candidate.",
+            description="If empty: the one before the current, or the last that was refused.",
         ),
     }
     with workspace.dag("operate", __doc__, schedule=None, params=params) as dag:

@@ -10,7 +10,7 @@ from passagework.build import retention
 from passagework.build.context import Build, Options, Plan
 from passagework.build.setup import resolve_setup
 from passagework.errors import InputError, PassageworkError
-from passagework.evaluation.judgments import read_judged, save_judged
+from passagework.evaluation.judgments import read_judged, save_judged, without_documents
 from passagework.hashing import digest
 from passagework.mirror.sending import send
 from passagework.progress import say
@@ -26,7 +26,9 @@ from passagework.workspace.snapshot import DamagedError, NewerFormatError
 
 # These keys say how and when builds run, or are covered by the documents and judgments that they
 # lead to. Editing one does not by itself call for a new snapshot.
-_OPERATIONAL = {"sources", "queries", "qrels", "device", "gate", "retention", "publish", "airflow"}
+_OPERATIONAL = {
+    "sources", "queries", "qrels", "device", "budget", "gate", "retention", "publish", "airflow",
+}  # fmt: skip
 
 
 def check_inputs(recipe: Recipe, root: Path) -> list[str]:
@@ -36,10 +38,12 @@ def check_inputs(recipe: Recipe, root: Path) -> list[str]:
     return read_judged(recipe, root)[1] + resolve_setup(recipe, root, save=False)[1]
 
 
-def begin(build: Build, options: Options, *, dry: bool = False) -> str | None:
+def begin(
+    build: Build, options: Options, *, dry: bool = False, recipe: Recipe | None = None
+) -> str | None:
     """Call this with the lease held. Returns why the run ends here, if it does."""
     workspace = build.workspace
-    recipe = workspace.recipe()
+    recipe = recipe or workspace.recipe()
     retention.clear_leftovers(workspace)
     database.refresh(workspace)
     if not dry:
@@ -51,7 +55,8 @@ def begin(build: Build, options: Options, *, dry: bool = False) -> str | None:
             f"Held at {move.snapshot_id} since a rollback, so nothing was built. "
             f"To publish again: passagework release {workspace.root}"
         )
-    if recipe.gate.baseline and recipe.gate.baseline not in workspace.snapshot_ids():
+    known = {None, *workspace.snapshot_ids(), *workspace.purges.erased_snapshots()}
+    if recipe.gate.baseline not in known:
         raise InputError(f"gate.baseline: there is no snapshot {recipe.gate.baseline}.")
     fix_plan(build, recipe, options, move, pin=not dry)
     return None
@@ -63,12 +68,13 @@ def fix_plan(
     """Plan to build `recipe` on top of the snapshot that `move` names, or from nothing."""
     workspace = build.workspace
     judged, warnings = read_judged(recipe, workspace.root)
+    judged = without_documents(judged, workspace.purges.docids())
     setup, model_warnings = resolve_setup(recipe, workspace.root, save=pin)
-    parent, damaged = _parent(workspace, move)
+    parent, damaged = parent_of(workspace, move)
     now = datetime.now(UTC)
     build.save_plan(
         Plan(
-            snapshot_id=f"{facts.build_count(workspace) + 1:05d}-{now:%Y%m%d-%H%M%S}",
+            snapshot_id=next_id(workspace, now),
             created_at=now,
             options=options,
             recipe=recipe,
@@ -78,6 +84,7 @@ def fix_plan(
                 recipe.model_dump(mode="json", exclude=_OPERATIONAL),
                 setup.model_dump(mode="json"),
                 [vars(one) for one in judged],
+                workspace.purges.count(),
             ),
             pointer=move.number if move else 0,
             parent=parent,
@@ -93,7 +100,11 @@ def fix_plan(
         build.warn(warning)
 
 
-def _parent(workspace: Workspace, move: Move | None) -> tuple[Manifest | None, tuple[str, ...]]:
+def next_id(workspace: Workspace, now: datetime) -> str:
+    return f"{facts.build_count(workspace) + 1:05d}-{now:%Y%m%d-%H%M%S}"
+
+
+def parent_of(workspace: Workspace, move: Move | None) -> tuple[Manifest | None, tuple[str, ...]]:
     if move is None:
         return None, ()
     try:

@@ -3,8 +3,9 @@
 from itertools import chain
 
 from passagework import schemas
-from passagework.build import caches, duplicates
+from passagework.build import caches, duplicates, unchanged
 from passagework.build.context import Build
+from passagework.errors import UnreachableError
 from passagework.progress import say
 from passagework.tasks.scan import listing_file
 from passagework.workspace import tables
@@ -15,6 +16,8 @@ from passagework.workspace.manifest import SourceCounts
 def run(build: Build) -> str | None:
     """Returns why the run ends here, if it does."""
     plan = build.plan
+    if unchanged.is_proven(build):
+        return _unchanged(build)
     with (
         build.timed("collect") as stage,
         tables.database(build.scratch, listing=listing_file(build)) as db,
@@ -30,20 +33,28 @@ def run(build: Build) -> str | None:
             tables.fingerprint(db, "SELECT source, name, key FROM files"),
             tables.fingerprint(db, "SELECT source, name, reason FROM listing WHERE reason NOTNULL"),
         )
-        if same_files and not plan.damaged:
+        trusted = tables.scalar(db, "SELECT count(*) FILTER (NOT trusted) = 0 FROM files")
+        if plan.parent and same_files and not plan.has_work:
+            unchanged.remember(build, plan.parent.snapshot_id, trusted=trusted)
             return _unchanged(build)
 
+        sources = "SELECT *, list_contains($2, source) AS feed FROM unnest($1) WITH ORDINALITY"
         db.execute(
-            "CREATE TABLE sources AS FROM unnest(?) WITH ORDINALITY t(source, rank)", [paths]
+            f"CREATE TABLE sources AS {sources} t(source, rank)", [paths, build.recipe.feeds]
         )
+        tables.texts(db, "purged", "docid", build.workspace.purges.docids())
         caches.parsed(build).view(db, "parsed")
         previous = build.parent_file("documents.parquet")
         tables.view_or_empty(db, "previous", previous, schemas.DOCUMENTS)
         db.execute(tables.sql_file("stages/choose_documents"))
+        _require_whole_feeds(db)
         read = tables.fingerprint(db, "SELECT content_hash, source, path, stale FROM chosen")
         rejects = tables.fingerprint(db, "SELECT source, path, kind FROM rejected")
-        if build.declare("content", plan.settings, read, rejects) and not plan.damaged:
+        same_content = build.declare("content", plan.settings, read, rejects)
+        if plan.parent and same_content and not plan.has_work:
+            unchanged.remember(build, plan.parent.snapshot_id, trusted=trusted)
             return _unchanged(build)
+        unchanged.remember(build, plan.snapshot_id, trusted=trusted)
 
         for folder in build.workspace.cache.glob("*-*"):
             drop_damaged(folder)
@@ -67,6 +78,18 @@ def run(build: Build) -> str | None:
     return None
 
 
+def _require_whole_feeds(db: tables.Database) -> None:
+    """What cannot be read may be a deletion."""
+    feeds = "SEMI JOIN (FROM sources WHERE feed) USING (source)"
+    unread = "kind = 'unreadable' OR starts_with(reason, 'bad line')"
+    query = f"SELECT source, place(path, record), reason FROM rejected {feeds} WHERE {unread}"
+    for source, path, reason in db.execute(f"{query} LIMIT 1").fetchall():
+        raise UnreachableError(
+            f"The feed {source} has a gap at {path} ({reason}). Nothing was built: "
+            "wait until the file is whole, or replace it."
+        )
+
+
 def _unchanged(build: Build) -> str:
     assert build.plan.parent is not None
     return f"Nothing changed, so nothing was published. {build.plan.parent.snapshot_id} is current."
@@ -78,11 +101,13 @@ def _report(build: Build, db: tables.Database) -> int:
         tables.write_query(db, build.fact_file(table, "collect"), f"FROM {table}")
     counts = list(tables.rows(db, "FROM source_counts"))
     total = {name: sum(row[name] for row in counts) for name in ("read", "rejected", "stale")}
+    purged = "SELECT source, count(*) FROM rejected WHERE kind = 'purged' GROUP BY source"
+    excused = dict(db.execute(purged).fetchall())
     documents = tables.count_rows(build.table("documents"))
     sources = {
         row["source"]: SourceCounts(
             documents=row["documents"] + row["collapsed"],
-            rejected=row["rejected"] - row["collapsed"],
+            rejected=row["rejected"] - row["collapsed"] - excused.get(row["source"], 0),
         ).model_dump()
         for row in counts
     }

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from statistics import fmean
 from typing import NamedTuple
 
-from passagework.build import caches, retention
+from passagework.build import caches, coverage, retention
 from passagework.build.context import Build, Options
 from passagework.build.opening import judged_queries
 from passagework.build.variants import Variant, read_variants
@@ -80,6 +80,9 @@ def _run(build: Build, variant: Variant, queries: list[Judged]) -> tuple[list[Ju
         raise InputError("The sources have no documents, so there is nothing to compare.")
     for step in _BUILDING:
         pipeline.run_step(build, step)
+    for one in coverage.recorded(build):
+        if not one.is_whole:
+            say(f"Warning: {variant.name} is scored as far as the budget got. {one.label}.")
     if not queries:
         pipeline.run_step(build, "synthesize")
         if not (queries := judged_queries(build)):

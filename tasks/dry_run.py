@@ -18,11 +18,11 @@ from passagework.build.model_stage import Job
 from passagework.indexes import lucene_writer
 from passagework.indexes.lucene_index import TEXT
 from passagework.reports import database
-from passagework.tasks import begin, embed, expand, pipeline, refine
+from passagework.tasks import begin, model_jobs, pipeline
 from passagework.workspace import tables
 from passagework.workspace.root import Workspace
 
-_READING = pipeline.ORDER[: pipeline.ORDER.index("expand")]
+_READING = pipeline.ORDER[: pipeline.ORDER.index("embed")]
 _CHECKING = ("validate", "synthesize", "tune", "evaluate", "gate")
 _WARM_UP, _SAMPLE = 4, 32
 # Fewer passages than this say more of a stage's start than of its rate.
@@ -63,8 +63,7 @@ def _estimates(build: Build) -> Iterator[Estimate]:
     passages = tables.count_rows(build.table("passages"))
     with build.database("passages") as db:
         changed = _changed(build, db)
-        jobs = [*expand.jobs(build), *refine.jobs(build), *embed.jobs(build)]
-        by_job = [(job, _pending(db, job)) for job in jobs]
+        by_job = [(job, _pending(db, job)) for job in model_jobs.jobs(build)]
         yield from (_model(build, db, job, count) for job, count in by_job if count)
         characters = tables.scalar(db, "SELECT sum(strlen(title) + strlen(text)) FROM passages")
 

@@ -11,6 +11,7 @@ from passagework.indexes.lucene_writer import impact_text
 from passagework.models.colbert import load_colbert
 from passagework.models.embedder import load_embedder
 from passagework.models.splade import Splade
+from passagework.ranking.coverage import dense
 from passagework.workspace.tables import Row
 
 
@@ -42,16 +43,16 @@ def _colbert(build: Build, _: ExitStack) -> Model:
 
 
 def jobs(build: Build) -> list[Job]:
-    wanted = [
-        Job("embed", label, caches.embeddings(build, label), partial(_dense, build, label), 5000)
-        for label in build.setup.embedders
-    ]
+    wanted = []
+    for label in build.setup.embedders:
+        cache, load = caches.embeddings(build, label), partial(_dense, build, label)
+        wanted.append(Job("embed", label, cache, load, 5000, signal=dense(label)))
     if build.setup.splade:
-        wanted.append(Job("splade", "SPLADE", caches.impacts(build), partial(_splade, build), 2000))
+        cache, load = caches.impacts(build), partial(_splade, build)
+        wanted.append(Job("splade", "SPLADE", cache, load, 2000, signal="splade"))
     if build.setup.colbert:
-        wanted.append(
-            Job("colbert", "ColBERT", caches.tokens(build), partial(_colbert, build), 2000)
-        )
+        cache, load = caches.tokens(build), partial(_colbert, build)
+        wanted.append(Job("colbert", "ColBERT", cache, load, 2000, signal="colbert"))
     return wanted
 
 

@@ -28,7 +28,7 @@ def run(build: Build) -> None:
         reasons = list(_unfound(gate, candidate))
         if parent:
             now = {n: SourceCounts(**c) for n, c in build.notes("manifest")["sources"].items()}
-            reasons += _source_damage(gate, parent.sources, now)
+            reasons += _source_damage(gate, parent.sources, now, bool(build.recipe.feeds))
         for baseline in dict.fromkeys([parent.snapshot_id if parent else None, gate.baseline]):
             if baseline:
                 reasons += _worse_than(build, baseline, candidate, memos)
@@ -39,10 +39,12 @@ def run(build: Build) -> None:
 
 
 def _source_damage(
-    gate: Gate, before: dict[str, SourceCounts], after: dict[str, SourceCounts]
+    gate: Gate, before: dict[str, SourceCounts], after: dict[str, SourceCounts], feeds: bool
 ) -> Iterator[str]:
     pairs = {f"source {name}": (before[name], after[name]) for name in after if name in before}
-    if before.keys() - after.keys():  # A source was renamed or removed: judge the whole.
+    if feeds:  # An update moves a document from its first source to the feed.
+        pairs.clear()
+    if feeds or before.keys() - after.keys():  # A source was renamed or removed: judge the whole.
         pairs["the corpus"] = _total(before), _total(after)
     for name, (old, new) in pairs.items():
         lost = old.documents - new.documents

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from passagework.build import caches
+from passagework.build import caches, coverage
 from passagework.build.context import Build
 from passagework.indexes import faiss_index, faiss_writer, token_index
 from passagework.models.colbert import unpack
+from passagework.ranking.coverage import dense
 from passagework.workspace import tables
 from passagework.workspace.cache import Cache
 from passagework.workspace.files import fresh_folder
@@ -26,22 +27,38 @@ def run(build: Build) -> None:
             for label in build.setup.embedders
         ]
     for number, (name, cache, kind) in enumerate(wanted):
+        if not coverage.expected(build, dense(name)):
+            continue
         with build.timed("faiss", number) as stage:
             stage.computed = _write_vectors(build, f"{faiss_index.FOLDER}/{name}", cache, kind)
             stage.reused = max(0, tables.count_rows(build.table("passages")) - stage.computed)
-    if build.setup.colbert:
+    if build.setup.colbert and coverage.expected(build, "colbert"):
         with build.timed("colbert_index") as stage:
             stage.computed = _write_tokens(build, caches.tokens(build))
+
+
+def _gaps(build: Build, cache: Cache) -> list[str]:
+    """A digest of the passages that the cache lacks, if there are any."""
+    if all(one.is_whole for one in coverage.recorded(build)):
+        return []
+    with build.database("passages") as db:
+        cache.view(db, "cached")
+        lacking = "SELECT text_hash FROM passages ANTI JOIN cached_keys ON key = text_hash"
+        return [tables.fingerprint(db, lacking)] * bool(db.sql(f"{lacking} LIMIT 1").fetchall())
 
 
 def _write_vectors(build: Build, name: str, cache: Cache, kind: str) -> int:
     """Returns the number of vectors indexed anew."""
     folder, inputs = fresh_folder(build.candidate / name), build.notes("inputs")
     sources = ["passages", "expansions"] if kind == "query" else ["passages"]
-    made_from = [inputs[f"{source}.parquet"] for source in sources]
-    if build.inherit(name, made_from, cache.folder.name, build.recipe.embed.index):
-        return 0
+    made_from = [inputs[f"{source}.parquet"] for source in sources] + _gaps(build, cache)
+    settings = made_from, cache.folder.name, build.recipe.embed.index
     same_model = build.declare(f"{name} model", cache.folder.name)
+    if build.plan.erasing:  # An approximate index keeps the vectors of deleted passages.
+        build.declare(name, *settings)
+        same_model = False
+    elif build.inherit(name, *settings):
+        return 0
     with build.database(*sources) as db:
         cache.view(db, "cached")
         db.execute(tables.sql_file("stages/passage_rows"))
@@ -72,9 +89,8 @@ def _write_vectors(build: Build, name: str, cache: Cache, kind: str) -> int:
 
 def _write_tokens(build: Build, cache: Cache) -> int:
     folder = fresh_folder(build.candidate / token_index.FOLDER)
-    if build.inherit(
-        token_index.FOLDER, build.notes("inputs")["passages.parquet"], cache.folder.name
-    ):
+    passages_from = build.notes("inputs")["passages.parquet"]
+    if build.inherit(token_index.FOLDER, passages_from, cache.folder.name, *_gaps(build, cache)):
         return 0
     with build.database("passages") as db:
         cache.view(db, "cached")

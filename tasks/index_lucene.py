@@ -4,13 +4,14 @@ import numpy as np
 import pyarrow as pa
 
 from passagework import progress
-from passagework.build import caches
+from passagework.build import caches, coverage
 from passagework.build.context import Build
 from passagework.hashing import file_digest
 from passagework.indexes import catalog
 from passagework.indexes.analysis import analyzer_name
 from passagework.indexes.lucene_index import IMPACTS, KEYS, ROWS, TEXT
 from passagework.indexes.lucene_writer import VERSION, LuceneWriter
+from passagework.tasks import model_jobs
 from passagework.workspace import tables
 from passagework.workspace.files import fresh_folder, save_array
 
@@ -22,9 +23,10 @@ def run(build: Build) -> None:
             _write_expansions(build, db)
             db.execute(tables.sql_file("stages/passage_rows"))
             _write_catalog(build, db)
+            coverage.record(build, model_jobs.jobs(build))
             db.execute(tables.sql_file("stages/text_entries"))
             stage.computed, stage.reused = _write_index(build, db, TEXT, language)
-        if build.setup.splade:
+        if build.setup.splade and coverage.expected(build, "splade"):
             with build.timed("splade_index") as stage:
                 cache = caches.impacts(build)
                 cache.view(db, "impacts")
@@ -63,7 +65,8 @@ def _write_catalog(build: Build, db: tables.Database) -> None:
 def _write_index(build: Build, db: tables.Database, name: str, settings: str) -> tuple[int, int]:
     """Index the view `entries`, whose keys are in `keyed`. Returns the counts added and reused."""
     folder = fresh_folder(build.candidate / name)
-    wanted = db.execute("SELECT key FROM keyed ORDER BY row").fetchnumpy()["key"]
+    keyed = db.execute("SELECT key, row FROM keyed ORDER BY row").fetchnumpy()
+    wanted = keyed["key"]
     parent_keys = build.parent_file(KEYS.format(name))
     if reusing := build.inherit(name, VERSION, settings) and parent_keys:
         keys = np.load(reusing)
@@ -84,7 +87,7 @@ def _write_index(build: Build, db: tables.Database, name: str, settings: str) ->
                     bar.update(batch.num_rows)
             keys = writer.commit()
     order = np.argsort(wanted)
-    rows = order[np.searchsorted(wanted, keys, sorter=order)]
+    rows = keyed["row"][order[np.searchsorted(wanted, keys, sorter=order)]]
     save_array(build.candidate / KEYS.format(name), keys)
     save_array(build.candidate / ROWS.format(name), rows)
     return len(new), len(wanted) - len(new)

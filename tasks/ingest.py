@@ -12,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from passagework import progress, schemas
-from passagework.build import caches, shards
+from passagework.build import caches, shards, unchanged
 from passagework.build.context import Build, StageRun
 from passagework.errors import UnreachableError, first_line
 from passagework.hashing import digest, file_digest
@@ -28,6 +28,8 @@ _MAX_ID_BYTES = 4096
 
 
 def run(build: Build, number: int) -> None:
+    if unchanged.is_proven(build):
+        return
     shard = shards.shard(build, "ingest", number)
     with (
         build.timed("ingest", number) as stage,
@@ -48,6 +50,7 @@ class _Reading:
         self._build, self._stage, self._writer, self._bar = build, stage, writer, bar
         self._stack = stack
         self._sources = {source.path: source for source in build.recipe.sources}
+        self._purged = build.workspace.purges.docids()
         self._readers: dict[str, FileReader] = {}
         with tables.database(build.scratch) as db:
             caches.parsed(build).view(db, "parsed")
@@ -111,7 +114,7 @@ class _Reading:
     def _store(self, key: str, records: Iterable[Record]) -> bool:
         """Returns whether reading the same bytes again would give the same records."""
         lasting = True
-        for position, row in enumerate(_rows(records)):
+        for position, row in enumerate(_rows(records, self._purged)):
             self._writer.add_row(row | {"key": key, "position": position})
             lasting &= not row.get("transient")
         self._writer.end_entry()
@@ -120,12 +123,15 @@ class _Reading:
         return lasting
 
 
-def _rows(records: Iterable[Record]) -> Iterator[tables.Row]:
+def _rows(records: Iterable[Record], purged: frozenset[str]) -> Iterator[tables.Row]:
     for record in records:
         row: tables.Row = {"path": record.path, "record": record.record, "transient": False}
         if isinstance(record, Reject):
             flags = {"unreadable": record.unreadable, "transient": record.transient}
             yield row | flags | {"reason": record.reason}
+        elif record.deleted or record.docid in purged:
+            reason = schemas.DELETED if record.deleted else schemas.PURGED
+            yield row | {"docid": record.docid, "reason": reason}
         elif len(record.docid.encode()) > _MAX_ID_BYTES:
             yield row | {"reason": f"its id is longer than {_MAX_ID_BYTES:,} bytes"}
         else:

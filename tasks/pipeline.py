@@ -8,6 +8,7 @@ from pathlib import Path
 from passagework import progress
 from passagework.build.context import Build, Options
 from passagework.build.shards import Shard
+from passagework.recipe import Recipe
 from passagework.tasks import (
     begin,
     chunk,
@@ -53,20 +54,20 @@ SINGLE: dict[str, Callable[[Build], str | None]] = {
     "publish": publish.run,
 }
 ORDER = (
-    "ingest", "collect", "chunk", "passages", "expand", "refine", "embed", "lucene", "faiss",
+    "ingest", "collect", "chunk", "passages", "embed", "expand", "refine", "lucene", "faiss",
     "validate", "synthesize", "tune", "evaluate", "gate", "publish",
 )  # fmt: skip
 # A shard of these uses one core, so they run side by side. A model's shard uses every core.
 _SINGLE_THREADED = {"ingest", "chunk"}
 
 
-def build_workspace(workspace: Workspace, options: Options) -> str:
-    """Run every step, and return the outcome in a sentence."""
+def build_workspace(workspace: Workspace, options: Options, recipe: Recipe | None = None) -> str:
+    """Run every step, and return the outcome in a sentence. By default the recipe is its own."""
     build = Build(workspace, f"build-{uuid.uuid4().hex[:12]}")
     build.lease.acquire(whole_build=True)
     try:
         with build.lease.kept():
-            outcome = begin.begin(build, options)
+            outcome = begin.begin(build, options, recipe=recipe)
             steps = iter(ORDER)
             while outcome is None:
                 outcome = run_step(build, next(steps))

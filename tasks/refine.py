@@ -7,8 +7,10 @@ from functools import partial
 from passagework.build import caches, model_stage, shards
 from passagework.build.context import Build
 from passagework.build.model_stage import Job, Model, texts
+from passagework.indexes.faiss_index import queries_index
 from passagework.models.embedder import load_embedder
 from passagework.models.rerankers import load_reranker
+from passagework.ranking.coverage import dense
 from passagework.workspace.tables import Row
 
 
@@ -44,7 +46,8 @@ def jobs(build: Build) -> list[Job]:
         wanted.append(Job("filter", "filter", caches.query_scores(build), load, 400, True))
     for label in build.setup.embedders if build.recipe.embeds_queries else ():
         cache, load = caches.query_vectors(build, label), partial(_embedder, build, label)
-        wanted.append(Job("embed_queries", f"{label} queries", cache, load, 2000, True))
+        signal = dense(queries_index(label))
+        wanted.append(Job("embed_queries", f"{label} queries", cache, load, 2000, True, signal))
     return wanted
 
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from passagework import schemas
-from passagework.build import caches, shards
+from passagework.build import caches, shards, unchanged
 from passagework.build.context import Build
-from passagework.hashing import digest
+from passagework.hashing import digest, file_digest
 from passagework.readers.files import VERSION
 from passagework.readers.records import Reject
 from passagework.readers.sources import SourceFile, list_files
@@ -35,6 +35,12 @@ def plan(build: Build) -> list[shards.Shard]:
         ):
             for source in build.recipe.sources:
                 _list(build, source, writer)
+        unchanged.note_listing(
+            build,
+            digest([one.path for one in build.recipe.sources], file_digest(listing_file(build))),
+        )
+        if unchanged.is_proven(build):
+            return [shards.Shard(0, 0, "files", 0, "")]
         if build.plan.options.full:
             remove_tree(caches.parsed(build).folder)
             remove_tree(caches.spans(build).folder)

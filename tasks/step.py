@@ -11,14 +11,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
 from passagework.build.context import Build, Options
 from passagework.errors import InputError, report_failure
 from passagework.reports import comparisons, training
-from passagework.tasks import begin, compare, pipeline, publish
+from passagework.tasks import begin, candidate, compare, pipeline, publish
 from passagework.training.options import Options as TrainingOptions
+from passagework.workspace.candidate import read_candidate
+from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 
 
@@ -33,15 +36,35 @@ class Answer(TypedDict, total=False):
 def _operate(workspace: Workspace, params: dict[str, Any]) -> Answer:
     before = workspace.pointer.current()
     snapshot_id = (params["snapshot"] or "").strip() or None
-    if params["action"] == "release":
-        message = publish.release(workspace)
-    else:
-        action = {"rollback": publish.rollback, "publish": publish.override}[params["action"]]
-        message = action(workspace, snapshot_id)
-    served = workspace.current().snapshot_id
-    if before and before.snapshot_id == served:
+    actions: dict[str, Callable[[], str]] = {
+        "rollback": lambda: publish.rollback(workspace, snapshot_id),
+        "release": lambda: publish.release(workspace),
+        "publish": lambda: publish.override(workspace, snapshot_id),
+        "promote": lambda: candidate.promote(workspace),
+        "drop": lambda: candidate.drop(workspace),
+    }
+    return _announced(workspace, before, actions[params["action"]]())
+
+
+def _announced(workspace: Workspace, before: Move | None, message: str) -> Answer:
+    """It has a value if the served snapshot has changed."""
+    now = workspace.pointer.current()
+    if now is None or (before and before.snapshot_id == now.snapshot_id):
         return {"message": message}
-    return {"message": message, "value": {"snapshot_id": served}}
+    return {"message": message, "value": {"snapshot_id": now.snapshot_id}}
+
+
+def _purge(step: str, workspace: Workspace, params: dict[str, Any]) -> Answer:
+    from passagework.tasks import purge
+
+    # A form's lines can end in a carriage return.
+    docids = [line.strip("\r\n") for line in params["docids"] if line.strip()]
+    if step == "hide":
+        purge.hide(workspace, docids)
+        return {}
+    before = workspace.pointer.current()
+    rows = purge.summary(purge.erase(workspace, docids))
+    return _announced(workspace, before, "\n".join(map(": ".join, rows)))
 
 
 def _compare(workspace: Workspace, params: dict[str, Any]) -> Answer:
@@ -77,6 +100,8 @@ STANDALONE: dict[str, Callable[[Workspace, dict[str, Any]], Answer]] = {
     "agent": _agent,
     "compare": _compare,
     "train": _train,
+    "hide": partial(_purge, "hide"),
+    "erase": partial(_purge, "erase"),
 }
 
 
@@ -86,10 +111,11 @@ def run_step(request: dict[str, Any]) -> Answer:
         shard = {"shard": request["shard"]} if "shard" in request else {}
         return STANDALONE[step](workspace, request["params"] | shard)
     build = Build(workspace, request["run"])
-    if step == "lease":
+    if step in ("lease", "candidate_lease"):
         # Without a scheduler, one process runs all the tasks, and the run dies with it.
-        unscheduled = "PASSAGEWORK_UNSCHEDULED" in os.environ
-        build.lease.acquire(whole_build=False, runner=os.getppid() if unscheduled else None)
+        runner = os.getppid() if "PASSAGEWORK_UNSCHEDULED" in os.environ else None
+        beside = step == "candidate_lease"
+        build.lease.acquire(whole_build=False, runner=runner, yields=beside, patient=beside)
         return {}
     if step == "finish":
         return _finish(build)
@@ -117,15 +143,26 @@ def _build_step(build: Build, step: str, request: dict[str, Any]) -> Answer:
         return {}
     if step == "begin":
         outcome = begin.begin(build, Options(**request["params"]))
+    elif step == "candidate_begin":
+        outcome = _begin_candidate(build, request["params"])
     else:
-        outcome = pipeline.SINGLE[step](build)
+        outcome = (pipeline.SINGLE | candidate.STEPS)[step](build)
     if outcome is None:
         return {}
     if build.staging.exists():
         (build.staging / "ended").touch()
     if step == "publish":
         return {"message": outcome, "value": {"snapshot_id": build.plan.snapshot_id}}
-    return {"message": outcome, "skip": True}
+    return {"message": outcome, "skip": step != "record"}
+
+
+def _begin_candidate(build: Build, params: dict[str, Any]) -> str | None:
+    if settings := [line.strip() for line in params["settings"] or () if line.strip()]:
+        candidate.start(build.workspace, settings)
+    if not read_candidate(build.workspace.root):
+        return "There is no candidate. To start one, trigger this DAG with its settings."
+    candidate.plan_run(build, params["minutes"])
+    return None
 
 
 def _follow(parent: int) -> None:

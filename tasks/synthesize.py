@@ -30,15 +30,17 @@ def run(build: Build) -> None:
         tables.view_or_empty(db, "previous", previous, schemas.SYNTHETIC)
         db.execute(tables.sql_file("stages/sample_passages").format(size=recipe.synthetic.passages))
         kept = list(tables.rows(db, "FROM surviving"))
+        if build.plan.erasing:  # A keyword query can have a word from another passage.
+            kept = [row for row in kept if row["kind"] != "k"]
         sample = [
             row | {"text": excerpt(schemas.titled(row["title"], row["text"]), row["text_hash"])}
             for row in tables.rows(db, "FROM sampled")
         ]
         queries = _keywords(build, sample, {row["text_hash"] for row in kept if row["kind"] == "k"})
         asked = {row["text_hash"] for row in kept if row["kind"] == "q"}
-        queries += _questions(
-            build, [row for row in sample if row["text_hash"] not in asked], memos
-        )
+        # A question must differ from the passage's indexed queries, so it waits for those.
+        ready = [row for row in sample if row["queries"] is not None]
+        queries += _questions(build, [row for row in ready if row["text_hash"] not in asked], memos)
         rows = sorted(kept + queries, key=lambda row: row["query_id"])
         tables.write_rows(build.table(SYNTHETIC), schemas.SYNTHETIC, rows)
         stage.computed, stage.reused = len(queries), len(kept)

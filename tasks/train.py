@@ -46,6 +46,7 @@ def train(workspace: Workspace, options: Options) -> str:
     It takes no build's lease while it trains, so nightly builds go on meanwhile.
     """
     current, recipe = workspace.current(), workspace.recipe()
+    workspace.purges.require_finished()
     base = base_model(workspace, recipe, options)
     settings = recipe.expand.prompt, recipe.navigate.max_links
     key = digest(options.model_dump(), base and base.revision, *settings)[:12]

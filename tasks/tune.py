@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from passagework.build import coverage
 from passagework.build.context import Build
 from passagework.build.opening import judged_queries, open_candidate, remembering
 from passagework.evaluation.judgments import SYNTHETIC, Judged
@@ -49,7 +50,10 @@ def run(build: Build) -> None:
     )
     with build.timed("tune") as stage, remembering(build, "tune") as memos:
         chosen, previous = untested, _previous(build, untested.options)
-        if len(queries) >= MIN_QUERIES:
+        if not all(one.is_whole for one in coverage.recorded(build)):
+            waiting = "Tuning waits until the models have covered the corpus."
+            chosen = previous or untested.model_copy(update={"reason": waiting})
+        elif len(queries) >= MIN_QUERIES:
             if previous and previous.evidence == chosen.evidence and previous.drift < _MAX_DRIFT:
                 chosen, stage.reused = previous, len(previous.trials)
             else:

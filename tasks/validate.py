@@ -4,14 +4,25 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from passagework.build import caches, sealing
+from passagework.build import coverage, sealing
 from passagework.build.context import Build
+from passagework.build.model_stage import Job
 from passagework.build.opening import open_candidate
 from passagework.build.probes import probe_indexes
 from passagework.progress import say
+from passagework.tasks import model_jobs
 from passagework.validation.suites import Batch, run_suites
 from passagework.workspace import tables
-from passagework.workspace.cache import Cache
+
+# Each model stage's suite, and its file in sql/checks.
+_CHECKS = {
+    "expand": ("expansions", "expansions"),
+    "filter": ("encodings", "query_scores"),
+    "embed": ("embeddings", "embeddings"),
+    "embed_queries": ("encodings", "query_vectors"),
+    "splade": ("encodings", "impacts"),
+    "colbert": ("encodings", "tokens"),
+}
 
 
 def run(build: Build) -> None:
@@ -43,36 +54,28 @@ def _batches(build: Build, db: tables.Database) -> Iterator[Batch]:
     max_words = chunk.max_words if chunk.unit == "passage" else 2**62
     yield Batch("passages", "passages", measures("passages"), {"max_words": max_words})
 
-    expected = {"passages": counts["passages"], "queries": build.recipe.expand.queries}
-    for suite, label, check, cache, stage, model in _model_outputs(build):
-        cache.view(db, "cached")
-        table = measures(check)
+    for job in model_jobs.jobs(build):
+        if not (passages := coverage.expected(build, job.signal, job.stage)):
+            continue
+        suite, check = _CHECKS[job.stage]
+        job.cache.view(db, "cached")
+        table, label = measures(check), "query scores" if job.stage == "filter" else job.target
+        expected = {"passages": passages, "queries": build.recipe.expand.queries}
         yield Batch(suite, f"{suite} ({label})" if label else suite, table, expected)
         if "truncated" in table.column_names:
-            _count_truncated(build, stage, model, table)
+            _count_truncated(build, job.stage, _model_name(build, job), table)
     indexes = pa.Table.from_pylist(list(probe_indexes(build, open_candidate(build), db)))
     yield Batch("indexes", "indexes", indexes, {})
 
 
-def _model_outputs(build: Build) -> Iterator[tuple[str, str, str, Cache, str, str]]:
-    """For each: its suite, a label, its file in sql/checks, its cache, its stage and its model."""
+def _model_name(build: Build, job: Job) -> str:
     setup = build.setup
-    if setup.generator:
-        model = setup.generator.model.name
-        yield "expansions", "", "expansions", caches.expansions(build), "expand", model
-    if setup.query_filter:
-        model = setup.query_filter.name
-        yield "encodings", "query scores", "query_scores", caches.query_scores(build), "", model
-    for label, spec in setup.embedders.items():
-        model = spec.model.name
-        yield "embeddings", label, "embeddings", caches.embeddings(build, label), "embed", model
-        if build.recipe.embeds_queries:
-            cache = caches.query_vectors(build, label)
-            yield "encodings", f"{label} queries", "query_vectors", cache, "", model
-    if setup.splade:
-        yield "encodings", "SPLADE", "impacts", caches.impacts(build), "splade", setup.splade.name
-    if setup.colbert:
-        yield "encodings", "ColBERT", "tokens", caches.tokens(build), "colbert", setup.colbert.name
+    if job.stage == "embed":
+        return setup.embedders[job.target].model.name
+    generator = setup.generator and setup.generator.model
+    model = {"expand": generator, "splade": setup.splade, "colbert": setup.colbert}[job.stage]
+    assert model
+    return model.name
 
 
 def _count_truncated(build: Build, stage: str, model: str, table: pa.Table) -> None:

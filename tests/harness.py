@@ -19,6 +19,7 @@ ANIMALS = {
     "bee": "Honey bees dance to tell the hive where the flowers are.",
     "camel": "Camels store fat in their humps to cross the desert.",
 }
+LOOPBACK = "http://127.0.0.1"
 
 
 class Outcome(NamedTuple):
@@ -32,6 +33,14 @@ def cli(*arguments):
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         status = main([str(argument) for argument in arguments])
     return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def web_api(tools, rate=1000):
+    """The HTTP routes behind their guard, for a client in this process."""
+    from passagework.serving import guard, http_front, service
+
+    app = http_front.http_api(service.Service(tools, rate))
+    return guard.Guard(app, None, tools.workspace.tokens)
 
 
 def prose(seed, words=30, vocabulary=300):
@@ -85,6 +94,11 @@ class Project:
 
     def run(self, command, *arguments):
         return cli(command, self.root, *arguments)
+
+    def act(self, command, action, *arguments, expect=0):
+        outcome = cli(command, action, self.root, *arguments)
+        assert outcome.status == expect, outcome.err
+        return outcome
 
     def build(self, *flags, expect=0):
         outcome = self.run("build", *flags)

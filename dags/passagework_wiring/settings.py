@@ -12,6 +12,7 @@ from airflow.sdk import Asset, AssetAny, AssetOrTimeSchedule, CronTriggerTimetab
 class Settings:
     name: str | None = None
     schedule: Any = None
+    candidate_schedule: Any = None
     model_pool: str | None = None
     model_queue: str | None = None
     retries: int = 2
@@ -39,7 +40,7 @@ def read_settings(path: Path) -> Settings:
 def parse(section: dict[str, Any], connections: list[str]) -> Settings:
     """Raises on any value that Airflow would reject, since that would hide every DAG in a file."""
     given = _given(section)
-    for key in ("name", "schedule", "model_pool", "model_queue"):
+    for key in ("name", "schedule", "candidate_schedule", "model_pool", "model_queue"):
         if not isinstance(value := given.get(key, ""), str) or len(value) > 250:
             raise ValueError(f"airflow.{key} must be one short value")
     retries = int(given.get("retries", Settings.retries))
@@ -49,7 +50,8 @@ def parse(section: dict[str, Any], connections: list[str]) -> Settings:
         raise ValueError("airflow.retries must be 0 or more, and airflow.timeout_hours above 0")
     return Settings(
         name=given.get("name"),
-        schedule=_schedule(given.get("schedule"), _listed(given.get("assets"))),
+        schedule=_schedule("schedule", given, _listed(given.get("assets"))),
+        candidate_schedule=_schedule("candidate_schedule", given, []),
         model_pool=given.get("model_pool"),
         model_queue=given.get("model_queue"),
         retries=retries,
@@ -59,13 +61,14 @@ def parse(section: dict[str, Any], connections: list[str]) -> Settings:
     )
 
 
-def _schedule(cron: str | None, names: list[str]) -> Any:
+def _schedule(key: str, given: dict[str, Any], names: list[str]) -> Any:
+    cron = given.get(key)
     timetable = CronTriggerTimetable(cron, timezone="UTC") if cron else None
     try:
         if timetable:
             timetable.validate()
     except Exception:
-        raise ValueError(f"airflow.schedule {cron!r} is not a cron expression") from None
+        raise ValueError(f"airflow.{key} {cron!r} is not a cron expression") from None
     if not names:
         return timetable
     assets = AssetAny(*(Asset(name) if "://" in name else Asset.ref(name=name) for name in names))

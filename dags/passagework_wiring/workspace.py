@@ -29,7 +29,7 @@ class Workspace:
         return Asset(f"passagework://index/{self.name}")
 
     def dag(self, kind: str, doc: str | None, **arguments: Any) -> DAG:
-        doc = doc or ""
+        doc, arguments = doc or "", {"max_active_runs": 1} | arguments
         facts = f"Workspace: `{self.path}`\n\nAsset: `{self.asset.uri}`\n\n"
         if self.problem:
             facts += f"**Builds fail until this is fixed:** `{self.problem}`\n\n"
@@ -39,7 +39,6 @@ class Workspace:
             doc_md=f"{doc}\n{facts}",
             tags={"passagework", self.name[:100]},
             catchup=False,
-            max_active_runs=1,
             default_args={
                 "owner": "passagework",
                 "workspace": self,

@@ -1,12 +1,31 @@
 -- Decide what becomes of every record. No table here holds text.
 
-CREATE TABLE records AS
+-- So that 9.jsonl comes before 10.jsonl.
+CREATE MACRO by_numbers(name) AS list_transform(
+    regexp_extract_all(name, '[0-9]+|[^0-9]+'),
+    lambda piece: if(regexp_matches(piece, '^[0-9]{1,29}$'), lpad(piece, 30, '0'), piece)
+);
+
+CREATE TABLE history AS
 SELECT
-    row_number() OVER (ORDER BY sources.rank, files.name, parsed.position) AS turn,
+    row_number() OVER (
+        ORDER BY sources.rank, if(feed, by_numbers(files.name), []), files.name, parsed.position
+    ) AS turn,
     files.source, parsed.key, parsed.position, parsed.path, parsed.record, parsed.docid,
-    parsed.reason, coalesce(parsed.unreadable, false) AS unreadable,
-    parsed.text_hash, parsed.content_hash
-FROM files JOIN sources USING (source) JOIN parsed USING (key);
+    if(purged.docid IS NULL OR reason = 'deleted', reason, 'purged') AS reason,
+    coalesce(parsed.unreadable, false) AS unreadable,
+    parsed.text_hash, parsed.content_hash, feed
+FROM files JOIN sources USING (source) JOIN parsed USING (key)
+LEFT JOIN purged ON purged.docid = parsed.docid;
+
+-- A feed's last word on an id replaces every other record of it, in any source.
+CREATE TABLE last_words AS
+SELECT docid, max(turn) AS last FROM history WHERE feed AND docid NOTNULL GROUP BY docid;
+
+CREATE TABLE records AS
+SELECT history.*
+FROM history LEFT JOIN last_words USING (docid)
+WHERE coalesce(turn = last, true) AND reason IS DISTINCT FROM 'deleted';
 
 CREATE MACRO place(path, record) AS path || coalesce('#' || record, '');
 
@@ -15,7 +34,9 @@ CREATE TABLE firsts AS
 SELECT docid, min(turn) AS turn FROM records WHERE reason IS NULL GROUP BY docid;
 
 CREATE TABLE rejected AS
-SELECT source, path, record, reason, if(unreadable, 'unreadable', 'invalid') AS kind
+SELECT
+    source, path, record, reason,
+    CASE WHEN reason = 'purged' THEN reason WHEN unreadable THEN 'unreadable' ELSE 'invalid' END AS kind
 FROM records WHERE reason IS NOT NULL
 UNION ALL
 SELECT source, name, NULL, reason, if(unreadable, 'unreadable', 'invalid')
@@ -35,7 +56,8 @@ WHERE later.reason IS NULL AND later.turn <> firsts.turn;
 CREATE TABLE carried AS
 WITH gone AS (
     SELECT docid, source, path, string_split(path, '/') AS steps
-    FROM previous ANTI JOIN firsts USING (docid)
+    FROM previous
+    ANTI JOIN firsts USING (docid) ANTI JOIN last_words USING (docid) ANTI JOIN purged USING (docid)
 ), around AS (
     SELECT docid, source, array_to_string(steps[:depth], '/') AS path
     FROM (SELECT *, unnest(generate_series(1, len(steps))) AS depth FROM gone)

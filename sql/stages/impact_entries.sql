@@ -4,7 +4,7 @@ SELECT
     passage_id,
     text_hash,
     (md5_number_lower(to_json([passage_id, text_hash])) >> 1)::BIGINT AS key
-FROM rows;
+FROM rows SEMI JOIN impacts_keys ON impacts_keys.key = text_hash;
 
 CREATE OR REPLACE VIEW entries AS
 SELECT keyed.key, passage_id, impacts.impacts AS contents, '' AS expansion

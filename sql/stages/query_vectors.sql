@@ -4,7 +4,9 @@ CREATE TABLE slots AS
 SELECT
     (md5_number_lower(to_json([passage_id, text_hash, place::TEXT])) >> 1)::BIGINT AS slot,
     row, key, place
-FROM rows JOIN (SELECT key, unnest(places) AS place FROM expansions) ON key = text_hash;
+FROM rows
+JOIN (SELECT key, unnest(places) AS place FROM expansions SEMI JOIN cached_keys USING (key))
+    ON key = text_hash;
 
 CREATE VIEW vectors AS
 SELECT slot, cached.vectors[place] AS vector

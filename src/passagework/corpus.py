@@ -9,7 +9,6 @@ from passagework.models.runtime import Runtime
 from passagework.ranking.filters import Filters
 from passagework.ranking.parts import SEARCHED, Parts
 from passagework.ranking.search import search
-from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import Snapshot, mark_as_read
 
@@ -22,6 +21,11 @@ def open_snapshot(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Par
     return parts
 
 
+def open_for_use(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Parts:
+    """As `open_snapshot`, but without the documents that are purged as of now."""
+    return open_snapshot(workspace, snapshot, memos).restricted(workspace.purges.docids())
+
+
 class Corpus:
     """Each call sees one snapshot: the one that is current when it starts."""
 
@@ -29,7 +33,7 @@ class Corpus:
         self._workspace = Workspace(directory)
         self._lock = threading.Lock()
         self._memos = Memos()
-        self._move, self._parts = self._open()
+        self._open()
 
     def search(
         self,
@@ -61,16 +65,20 @@ class Corpus:
     def get_document(self, docid: str) -> Document | None:
         """A whole document, or None. A collapsed duplicate's id gives the document kept for it."""
         parts = self._current()
-        number = parts.catalog.find(docid)
+        number = parts.find(docid)
         return None if number is None else parts.catalog.document(number)
 
     def _current(self) -> Parts:
         with self._lock:
-            if self._workspace.pointer.moved_since(self._move):
-                self._move, self._parts = self._open()
+            workspace = self._workspace
+            if workspace.pointer.moved_since(self._move) or workspace.purges.has_more_than(
+                self._purges
+            ):
+                self._open()
             return self._parts
 
-    def _open(self) -> tuple[Move, Parts]:
-        move = self._workspace.current()
+    def _open(self) -> None:
+        move, purges = self._workspace.current(), self._workspace.purges.count()
         snapshot = self._workspace.snapshot(move.snapshot_id)
-        return move, open_snapshot(self._workspace, snapshot, self._memos)
+        self._parts = open_for_use(self._workspace, snapshot, self._memos)
+        self._move, self._purges = move, purges

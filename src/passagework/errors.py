@@ -24,6 +24,10 @@ class UnreachableError(InputError):
     may_pass = True
 
 
+class ForbiddenError(InputError):
+    """The caller's token does not allow this."""
+
+
 class RefusedError(PassageworkError):
     """Validation or the gate turned a candidate down. The current snapshot keeps serving."""
 

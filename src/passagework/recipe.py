@@ -24,6 +24,8 @@ class Ingest(Settings):
     id_prefix: str = ""
     exclude: OneOrMore[str] = ()
     encoding: str = "utf-8-sig"
+    # Left out when off, since the options are part of the parse cache's key.
+    feed: bool = Field(default=False, exclude_if=lambda on: not on)
 
 
 class Source(Settings):
@@ -38,7 +40,7 @@ class Source(Settings):
 
     @field_serializer("ingest")
     def _only_overrides(self, ingest: Ingest | None) -> Any:
-        return ingest and ingest.model_dump(mode="json", exclude_unset=True)
+        return ingest and {key: getattr(ingest, key) for key in sorted(ingest.model_fields_set)}
 
 
 class Duplicates(Settings):
@@ -139,6 +141,10 @@ class Navigate(Settings):
     max_links: int = Field(default=4, ge=1, le=16)
 
 
+class Budget(Settings):
+    minutes: float | None = Field(default=None, ge=0)
+
+
 class Tune(Settings):
     enabled: bool = True
     query_set: str | None = None
@@ -190,6 +196,7 @@ class Airflow(Settings):
 
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$")] | None = None
     schedule: str | None = None
+    candidate_schedule: str | None = None
     assets: OneOrMore[str] = ()
     model_pool: Name | None = None
     model_queue: str | None = None
@@ -197,7 +204,7 @@ class Airflow(Settings):
     timeout_hours: float = Field(default=12, gt=0)
     on_failure: OneOrMore[Notifier] = ()
 
-    @field_validator("schedule")
+    @field_validator("schedule", "candidate_schedule")
     @classmethod
     def _is_cron(cls, schedule: str | None) -> str | None:
         if schedule is not None:
@@ -227,6 +234,7 @@ class Recipe(Settings):
     rewrite: Rewrite = Rewrite()
     reformulate: Reformulate = Reformulate()
     navigate: Navigate = Navigate()
+    budget: Budget = Budget()
     servers: dict[Name, HttpUrl] = {}
     systems: dict[Annotated[str, Field(pattern=r"^\w[\w+-]{0,63}$")], System] = {}
     tune: Tune = Tune()
@@ -272,5 +280,9 @@ class Recipe(Settings):
 
     def ingest_options(self, source: Source) -> Ingest:
         """The `ingest` keys, overridden by those that the source sets for itself."""
-        own = source.ingest.model_dump(exclude_unset=True) if source.ingest else {}
-        return self.ingest.model_copy(update=own)
+        given = source.ingest.model_fields_set if source.ingest else ()
+        return self.ingest.model_copy(update={key: getattr(source.ingest, key) for key in given})
+
+    @property
+    def feeds(self) -> list[str]:
+        return [source.path for source in self.sources if self.ingest_options(source).feed]

@@ -49,7 +49,9 @@ _CONTENT = [
     ("content_hash", _text),  # of everything that a hit shows
 ]
 
-# The parse cache: a document, or a reject if `reason` is set.
+# The parse cache: a document, or a reject if `reason` is set. With one of these two reasons a row
+# has an id and no content.
+DELETED, PURGED = "deleted", "purged"
 RECORDS = pa.schema(
     [
         ("key", _text),

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from passagework.tasks.step import run_step
+from passagework.workspace import trained
 
 
 def asked(study):
@@ -74,3 +77,9 @@ def test_the_dags_step_plans_a_task_for_each_system(study):
     study.script("mice")
     run_step(request | {"shard": shards[1]["number"]})
     assert study.sql("SELECT system, accuracy FROM agent_scores") == [("best", 1)]
+
+
+def test_questions_that_a_model_was_trained_on_are_not_asked(study):
+    (study.snapshot() / trained.TRAINED_QUERIES).write_text(json.dumps([trained.query_key("FOX")]))
+    assert "Leaving out 1" in study.ask(fox="x", owl="x").script("x").agent().err
+    assert asked(study) == ["owl?"]

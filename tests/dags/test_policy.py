@@ -14,7 +14,7 @@ import pytest
 from passagework.build.context import Options
 from passagework.cli.main import main
 from passagework.recipe import Airflow
-from passagework.tasks import pipeline, step
+from passagework.tasks import candidate, pipeline, step
 from passagework.workspace import recipe_file
 from passagework.workspace.root import Workspace
 
@@ -24,6 +24,7 @@ MODEL_TASKS |= {"synthesize", "tune", "evaluate", "gate"}
 TUNED = {
     "name": "007",
     "schedule": "0 2 * * *",
+    "candidate_schedule": "@hourly",
     "assets": ["s3://team/docs", "crawl"],
     "model_pool": "gpu",
     "model_queue": "big",
@@ -94,9 +95,9 @@ def test_dag_files_import_only_airflow_and_the_standard_library(parsed):
 
 
 def test_every_dag_is_documented_and_bounded(dags):
-    for dag in dags.values():
-        assert dag["path"] in dag["doc"]
-        assert (dag["max_active_runs"], dag["catchup"]) == (1, False)
+    for kind, dag in dags.items():
+        assert dag["path"] in dag["doc"] and not dag["catchup"]
+        assert dag["max_active_runs"] == (16 if kind.endswith(".purge") else 1)
         for param in dag["params"].values():
             assert param["description"] and param["schema"]["type"] and param["schema"]["title"]
         for name, task in dag["tasks"].items():
@@ -122,7 +123,15 @@ def test_the_steps_are_the_pipelines(dags):
     assert set(tasks) - awaited == {"finish"} and tasks["finish"]["teardown"]
     assert tasks["finish"]["upstream"] == ["lease", "publish"]
     assert {name: p["value"] for name, p in build["params"].items()} == Options().model_dump()
-    others = [dag for name, dag in dags.items() if name.startswith("docs.") and dag is not build]
+    beside = dags["docs.candidate"]
+    order = ["candidate_lease", "candidate_begin", *candidate.ORDER, "finish"]
+    assert {task["step"] for task in beside["tasks"].values()} == set(order)
+    for task in beside["tasks"].values():
+        for upstream in task["upstream"]:
+            assert order.index(beside["tasks"][upstream]["step"]) <= order.index(task["step"])
+    others = [
+        d for name, d in dags.items() if name.startswith("docs.") and d not in (build, beside)
+    ]
     assert {t["step"] for dag in others for t in dag["tasks"].values()} == {None, *step.STANDALONE}
 
 
@@ -142,6 +151,7 @@ def test_the_recipe_sets_schedule_pool_queue_retries_and_notifiers(dags):
     build = dags["007.build"]
     assert (build["timetable"], build["problem"]) == ("AssetOrTimeSchedule", None)
     assert "wait_for_pool" in build["tasks"]
+    assert dags["007.candidate"]["timetable"] == "CronTriggerTimetable"
     assert dags["007.operate"]["timetable"] == "NullTimetable"
     for name, task in build["tasks"].items():
         assert (task["retries"], task["timeout"], task["notifiers"]) == (5, 1800, 1)

@@ -10,13 +10,18 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+from decoding import files_yielding
 from harness import ANIMALS, Project, cli
 from s3fs import S3FileSystem
 from tasks_to_learn import part_numbers, train
 
 import passagework
 from passagework.errors import PassageworkError
+from passagework.hashing import file_digest
 from passagework.mirror.following import Follower
+from passagework.serving.tools import Tools
+from passagework.tasks import purge
+from passagework.workspace.root import Workspace
 
 PLAIN = ("tune.enabled=false", "synthetic.passages=0")
 YAK = {"yak": "Yaks carry loads over mountain passes."}
@@ -174,3 +179,26 @@ def test_a_follower_gets_the_trained_models_that_searches_run(project, bucket, t
     Follower(tmp_path / "copy", bucket.url).catch_up()
     hits = passagework.open(tmp_path / "copy").search("7x", system="bm25+reformulate")
     assert hits and hits == project.search("7x", system="bm25+reformulate")
+
+
+def test_a_purge_reaches_the_store_and_a_follower(project, bucket, tmp_path):
+    settings = "tune.enabled=false", f"publish.url={bucket.url}"
+    project.write(ANIMALS | {"secret": "The zorblax is kept in the cellar."}).init(
+        *settings
+    ).build()
+    follower = Follower(tmp_path / "copy", bucket.url)
+    follower.catch_up()
+    tools = Tools(tmp_path / "copy", log_queries=True)
+    assert tools.search("zorblax")
+    tools.close()
+
+    purge.hide(Workspace(project.root), ["secret"])
+    follower.catch_up()
+    assert not tools.search("zorblax") and files_yielding(tmp_path / "copy", ["zorblax"])
+
+    assert project.run("purge").status == 0
+    follower.catch_up()
+    assert tools.search("krill") and not files_yielding(tmp_path / "copy", ["zorblax"])
+    stored = {path.rpartition("/")[2] for path in bucket.find(f"{bucket.url}/files")}
+    assert stored <= {file_digest(path) for path in project.root.rglob("*") if path.is_file()}
+    assert not files_yielding(project.root, ["zorblax"])

@@ -192,6 +192,19 @@ def test_a_refusal_notifies_and_is_not_retried(airflow, scheduled, handbook, fol
     assert airflow.announced("handbook") == [*events, handbook.current().snapshot_id]
 
 
+def test_the_forms_purge_and_build_a_candidate(airflow, scheduled, handbook, capsys):
+    events = airflow.announced("handbook")
+    run = airflow.run("handbook.purge", docids=["9.txt"])
+    assert run["state"] == "success" and "Still held by" in airflow.log(run, "erase")
+    assert found(handbook, "animal9", capsys) == []
+    assert airflow.announced("handbook") == [*events, *handbook.snapshot_ids()]
+
+    run = airflow.run("handbook.candidate", settings=["chunk.max_words=3"])
+    assert run["state"] == "success" and "ready to compare" in airflow.log(run, "record")
+    assert not any(handbook.staging.iterdir())
+    assert_lease_is_free(handbook)
+
+
 @pytest.fixture
 def browser(tmp_path, monkeypatch):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")

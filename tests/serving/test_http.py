@@ -4,11 +4,10 @@ import threading
 
 import httpx
 import pytest
-from harness import ANIMALS
+from harness import ANIMALS, web_api
 from prometheus_client.parser import text_string_to_metric_families
 
 from passagework.serving import server, service
-from passagework.serving.http_front import http_api
 from passagework.serving.service import OverloadedError, Service
 from passagework.serving.tools import Tools
 
@@ -83,7 +82,7 @@ def test_calls_past_the_rate_are_refused(zoo, monkeypatch):
         monotonic = perf_counter = staticmethod(lambda: Clock.now)
 
     async def statuses():
-        transport = httpx.ASGITransport(http_api(Service(Tools(zoo.root), rate=2)))
+        transport = httpx.ASGITransport(web_api(Tools(zoo.root), rate=2))
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             for Clock.now in (0, 0, 0, 0.5, 0.5):
                 reply = await client.post("/search", json={"query": "fox"})

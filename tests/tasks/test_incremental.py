@@ -102,3 +102,16 @@ def test_a_moved_workspace_searches_and_has_nothing_to_redo(project):
     project.root = moved
     assert project.found("fox") == ["fox"]
     assert "Nothing changed" in project.build().out
+
+
+def test_an_unchanged_listing_ends_a_run_before_any_file_is_looked_up(project, monkeypatch):
+    os.utime(project.write(ANIMALS).corpus, (1, 1))
+    project.init("synthetic.passages=0").build()
+    with monkeypatch.context() as patched:
+        patched.setattr("passagework.workspace.tables.database", None)
+        assert "Nothing changed" in project.build().out
+
+    # A dry run sees the edit first, and must not make it look built.
+    os.utime(project.write(ANIMALS | {"yak": "Yaks carry loads."}).corpus, (2, 2))
+    project.build("--dry-run")
+    assert "Published" in project.build().out and project.found("yaks") == ["yak"]

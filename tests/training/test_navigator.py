@@ -3,11 +3,10 @@ import json
 
 import pytest
 from fastapi.testclient import TestClient
-from harness import Project
+from harness import LOOPBACK, Project, web_api
 from mcp import Client
 from tasks_to_learn import result, ring_with_contents, train
 
-from passagework.serving.http_front import http_api
 from passagework.serving.mcp_front import mcp_server
 from passagework.serving.service import Service
 from passagework.serving.tools import Tools
@@ -55,7 +54,7 @@ def test_an_agent_gets_the_path_and_a_pages_links(ring):
 
 
 def test_the_routes(ring):
-    web = TestClient(http_api(Service(Tools(ring.root), 100)))
+    web = TestClient(web_api(Tools(ring.root)), base_url=LOOPBACK)
     last = web.post("/get_links", json={"docid": "contents", "part": 2}).json()
     assert (last["parts"], len(last["links"])) == (2, 44)
     assert web.post("/get_links", json={"docid": "contents", "part": 3}).status_code == 400
@@ -89,5 +88,5 @@ def test_links_lead_to_ids_paths_and_urls(project):
     tools = Tools(project.root)
     found = [link["docid"] for link in tools.get_links("guide/a.md")["links"]]
     assert found == ["guide/b c.md", "top.md", "guide/index.md", "web.md"]
-    response = TestClient(http_api(Service(tools, 100))).post("/navigate", json={"query": "a"})
+    response = TestClient(web_api(tools), base_url=LOOPBACK).post("/navigate", json={"query": "a"})
     assert response.status_code == 400 and "no navigator" in response.json()["error"]

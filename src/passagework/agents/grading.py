@@ -14,6 +14,7 @@ from passagework.workspace.manifest import Model
 _ANSWER = re.compile(r"(?i)exact answer[*_ ]*:[*_\s]*(.+)|<answer>((?s:.*?))</answer>")
 _VERDICT = re.compile(r"(?im)^\W*verdict\W+(correct|incorrect)\b")
 _RESPONSE_CHARS = 8000
+RULINGS = "verdicts"
 
 
 def short_answer(response: str) -> str:
@@ -53,8 +54,11 @@ def judged(judge: Model, question: Question, response: str, cache: Path) -> bool
             if error.filtered:
                 return None
             raise
-    if not (verdicts := _VERDICT.findall(ruling)):
-        return None
-    if not path.exists():
+    if (verdict := verdict_in(ruling)) is not None and not path.exists():
         write_text(path, ruling)
-    return bool(verdicts[-1].lower() == "correct")
+    return verdict
+
+
+def verdict_in(ruling: str) -> bool | None:
+    verdicts = _VERDICT.findall(ruling)
+    return verdicts[-1].lower() == "correct" if verdicts else None

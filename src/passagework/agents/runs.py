@@ -63,6 +63,7 @@ def plan(workspace: Workspace, options: Options) -> list[Run]:
     if move.snapshot_id != current.snapshot_id:
         say(f"Resuming on snapshot {move.snapshot_id}, where this evaluation began.")
     served = Served(workspace, move, Memos())
+    workspace.purges.require_finished()
     for system in options.systems:
         served.parts.system(system)
     questions = _untrained(questions, served)
@@ -112,6 +113,7 @@ def _answer(run: Run) -> None:
     def answer(question: Question, stop: threading.Event) -> None:
         box = toolbox.Toolbox(tools, run.served, run.system, run.options.get_document)
         record = Conversation(question, run.options, box).run(stop, metadata)
+        run.served.parts.require_kept()
         write_record(run.folder, record)
         if record.status != SERVER_ERROR:
             failures.clear()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from passagework.agents import chat, pool
-from passagework.agents.grading import exact_match, judged, short_answer
+from passagework.agents.grading import RULINGS, exact_match, judged, short_answer
 from passagework.agents.options import Grading
 from passagework.agents.questions import Question
 from passagework.agents.records import COMPLETED, SERVER_ERROR, Record, Usage, read_record
@@ -60,7 +60,7 @@ def score(
         if not (grading.judge and grading.judge_endpoint):
             return exact_match(short_answer(record.response()), question.answers)
         judge = chat.served_model(grading.judge, grading.judge_endpoint)
-        verdict = judged(judge, question, record.response(), workspace.root / "agents" / "verdicts")
+        verdict = judged(judge, question, record.response(), workspace.root / "agents" / RULINGS)
         if verdict is None:
             undecided.append(question.query_id)
         return bool(verdict)

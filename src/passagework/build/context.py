@@ -47,6 +47,14 @@ class Plan(BaseModel, frozen=True):
     parent: Manifest | None
     damaged: tuple[str, ...]
     """The parent's damaged files."""
+    erasing: bool = False
+    """Whether it replaces the parent for a purge, and so may keep no trace of what that had."""
+
+    @property
+    def has_work(self) -> bool:
+        """Whether there is something to build even if no document or setting has changed."""
+        gaps = self.parent and not all(one.is_whole for one in self.parent.coverage)
+        return bool(self.damaged or (gaps and self.recipe.budget.minutes != 0))
 
 
 @dataclass

@@ -1,12 +1,13 @@
 """Running passages through a model and into its cache, a shard at a time."""
 
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import batched
+from itertools import islice
 from typing import NamedTuple
 
 from passagework import progress
-from passagework.build import caches, shards
+from passagework.build import budget, caches, shards
 from passagework.build.context import Build
 from passagework.schemas import titled
 from passagework.workspace import tables
@@ -14,6 +15,8 @@ from passagework.workspace.cache import Cache
 from passagework.workspace.tables import Row
 
 _BATCH = 256
+_FIRST_BATCH = 16
+_BATCH_SECONDS = 10
 
 type Model = Callable[[list[Row]], Iterable[Row]]
 
@@ -30,6 +33,8 @@ class Job(NamedTuple):
     min_shard: int
     """Enough passages to repay loading the model."""
     reads_queries: bool = False
+    signal: str = ""
+    """What `ranking.coverage` calls its output."""
 
 
 def texts(passages: list[Row]) -> list[str]:
@@ -46,13 +51,19 @@ def pending(build: Build, db: tables.Database, job: Job) -> str:
     return f"FROM ({unseen}) JOIN (SELECT key, queries FROM generated) USING (key)"
 
 
+def claim(build: Build, step: str, job: Job) -> None:
+    """Have retention keep the job's output for these passages."""
+    with build.database("passages") as db:
+        keys = "SELECT DISTINCT text_hash AS key FROM passages ORDER BY key"
+        tables.write_query(db, build.uses_file(job.cache.folder.name, step), keys)
+
+
 def plan(build: Build, step: str, jobs: list[Job]) -> list[shards.Shard]:
     """Shards of the distinct passage texts that each job's cache lacks."""
     planned: list[shards.Shard] = []
     for job in jobs:
+        claim(build, step, job)
         with build.database("passages") as db:
-            keys = "SELECT DISTINCT text_hash AS key FROM passages ORDER BY key"
-            tables.write_query(db, build.uses_file(job.cache.folder.name, step), keys)
             planned += shards.pack(
                 build,
                 step,
@@ -73,17 +84,31 @@ def run(build: Build, step: str, number: int, jobs: list[Job]) -> None:
     shard = shards.shard(build, step, number)
     (job,) = (job for job in jobs if job.target == shard.target)
     with build.timed(job.stage, number) as stage, ExitStack() as stack:
-        stage.computed, rows = shards.unfinished(build, step, number, job.cache)
-        stage.reused = shard.reused + shard.size - stage.computed
-        if not stage.computed:
+        count, rows = shards.unfinished(build, step, number, job.cache)
+        stage.reused = shard.reused + shard.size - count
+        if not count or budget.is_spent(build):
             return
         model = job.load(stack)
         stage.model_loaded()
+        budget.start(build)
         writer = stack.enter_context(job.cache.open_writer())
-        with progress.bar(f"{step} shard {number}", stage.computed, "passages") as bar:
+        with progress.bar(f"{step} shard {number}", count, "passages") as bar:
             if not bar.n:
                 bar.reset()  # Loading the model says nothing about the time left.
-            for batch in batched(rows, _BATCH):
-                for row, output in zip(batch, model(list(batch)), strict=True):
+            for batch in _while_there_is_time(build, rows):
+                for row, output in zip(batch, model(batch), strict=True):
                     writer.add({"key": row["key"], **output})
                     bar.update()
+                stage.computed += len(batch)
+
+
+def _while_there_is_time(build: Build, rows: Iterator[Row]) -> Iterator[list[Row]]:
+    """One batch at least. Under a budget, batches are kept short enough to stop in time."""
+    size = _BATCH if build.recipe.budget.minutes is None else _FIRST_BATCH
+    while batch := list(islice(rows, size)):
+        began = time.monotonic()
+        yield batch
+        if budget.is_spent(build):
+            return
+        if time.monotonic() - began < _BATCH_SECONDS:
+            size = min(_BATCH, 2 * size)

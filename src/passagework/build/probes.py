@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from passagework.build import caches
+from passagework.build import caches, coverage
 from passagework.build.context import Build
 from passagework.indexes.faiss_index import queries_index
 from passagework.indexes.lucene_writer import parse_impacts
 from passagework.indexes.ranked import Ranked
 from passagework.models.colbert import unpack
+from passagework.ranking.coverage import dense
 from passagework.ranking.parts import Parts
 from passagework.workspace import tables
 from passagework.workspace.cache import Cache
@@ -30,6 +31,10 @@ def probe_indexes(build: Build, parts: Parts, db: tables.Database) -> Iterator[R
     sample = np.random.default_rng(0).choice(count, min(_SAMPLE, count), replace=False)
     ids = parts.catalog.passages["passage_id"].take(sample).to_pylist()
 
+    def covered(index: str) -> int:
+        folder, _, name = index.partition("/")
+        return coverage.expected(build, dense(name) if name else folder)
+
     def cached(cache: Cache) -> list[Row | None]:
         cache.view(db, "cached")
         found = {
@@ -42,7 +47,7 @@ def probe_indexes(build: Build, parts: Parts, db: tables.Database) -> Iterator[R
         asked = [(row, probe(one)) for row, one in zip(sample, inputs, strict=True) if one]
         found = [_finds(row, ranking) for row, ranking in asked if ranking is not None]
         share = sum(found) / len(found) if found else 1.0
-        sizes = {"entries": entries, "expected": count}
+        sizes = {"entries": entries, "expected": covered(name)}
         return {"index": name, **sizes, "found": share, "recall": float(recall)}
 
     def by_words(text: str) -> Ranked | None:
@@ -51,22 +56,24 @@ def probe_indexes(build: Build, parts: Parts, db: tables.Database) -> Iterator[R
 
     yield row("lucene", len(parts.lucene), by_words, parts.lucene.contents(sample))
 
-    for label in setup.embedders:
+    for label in (label for label in setup.embedders if covered(f"faiss/{label}")):
         index = parts.faiss(label)
         vectors = [r and r["vector"] for r in cached(caches.embeddings(build, label))]
         probe = lambda vector, index=index: index.search(np.float32(vector), _DEPTH)  # noqa: E731
         yield row(f"faiss/{label}", len(index), probe, vectors, index.recall())
-        if build.recipe.embeds_queries:
+        if build.recipe.embeds_queries and covered(f"faiss/{queries_index(label)}"):
             name = queries_index(label)
+            caches.query_vectors(build, label).view(db, "cached")
             tables.view(db, "expansions", build.table("expansions"))
-            kept = "SELECT sum(len(queries)) FROM passages JOIN expansions ON key = text_hash"
+            embedded = "(FROM expansions SEMI JOIN cached_keys USING (key))"
+            kept = f"SELECT sum(len(queries)) FROM passages JOIN {embedded} ON key = text_hash"
             queries = parts.faiss(name)
             measured = row(
                 f"faiss/{name}", len(queries), probe, [None] * len(ids), queries.recall()
             )
             yield measured | {"expected": int(tables.scalar(db, kept))}
 
-    if setup.splade:
+    if setup.splade and covered("splade"):
 
         def by_impacts(one: Row) -> Ranked | None:
             heaviest = sorted(parse_impacts(one["impacts"]).items(), key=lambda pair: -pair[1])
@@ -74,7 +81,7 @@ def probe_indexes(build: Build, parts: Parts, db: tables.Database) -> Iterator[R
 
         yield row("splade", len(parts.splade), by_impacts, cached(caches.impacts(build)))
 
-    if setup.colbert:
+    if setup.colbert and covered("colbert"):
 
         def by_tokens(one: Row) -> Ranked:
             return parts.colbert.search(unpack(one["vectors"], one["tokens"])[:_TERMS], _DEPTH)

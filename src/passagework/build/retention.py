@@ -1,6 +1,7 @@
 """Removing old snapshots, what crashed runs left, and cache entries that nothing uses."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from passagework.build.caches import LEDGER, PARSED
@@ -13,9 +14,10 @@ from passagework.workspace.heartbeat import is_alive
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import DamagedError, is_being_read, reader_marks
 
-# Lists the cache entries that the last comparison used, so that adopting a variant is cheap.
-# Its folder `training` does the same for the last Doc2query model that was trained.
+# Claims the cache entries that the last comparison used, so that adopting a variant is cheap.
+# Its folders do the same for the candidate recipe, and the last Doc2query model that was trained.
 _COMPARED = "compared"
+_OWNERS = "owners"  # Beside the claims: the document that each key came from.
 
 
 def clear_leftovers(workspace: Workspace) -> None:
@@ -35,6 +37,8 @@ def clear_leftovers(workspace: Workspace) -> None:
 
 
 def apply(workspace: Workspace, recipe: Recipe, scratch: Path) -> None:
+    if workspace.purges.unfinished():  # It learns from the old versions what to look for.
+        return
     on_disk = workspace.snapshot_ids()
     published = {move.snapshot_id for move in workspace.pointer.history()}
     count = recipe.retention.snapshots
@@ -47,25 +51,51 @@ def apply(workspace: Workspace, recipe: Recipe, scratch: Path) -> None:
         if snapshot_id in keep or (current and current.snapshot_id == snapshot_id):
             continue
         if not is_being_read(folder):
-            # Renamed first, so that a kill cannot leave half a snapshot in view.
-            scratch.mkdir(parents=True, exist_ok=True)
-            remove_tree(folder.rename(scratch / snapshot_id))
-            remove_tree(reader_marks(folder))
-    _prune_caches(workspace, scratch)
+            remove_snapshot(workspace, snapshot_id, scratch)
+    prune_caches(workspace, scratch)
+
+
+def remove_snapshot(workspace: Workspace, snapshot_id: str, scratch: Path) -> None:
+    """It is renamed first, so that a kill cannot leave half of it in view."""
+    folder = workspace.snapshots / snapshot_id
+    scratch.mkdir(parents=True, exist_ok=True)
+    remove_tree(folder.rename(scratch / snapshot_id))
+    remove_tree(reader_marks(folder))
 
 
 def keep_compared(build: Build, variant: str, kind: str = "") -> None:
+    folder = build.workspace.root / _COMPARED / kind
+    if build.table("passages").exists():
+        with build.database("documents", "passages") as db:
+            owners = tables.sql_file("stages/key_owners")
+            tables.write_query(db, folder / f"{_OWNERS}.{variant}.parquet", owners)
     for path in (build.candidate / "uses").glob("*.parquet"):
-        share(path, build.workspace.root / _COMPARED / kind / f"{path.stem}.{variant}.parquet")
+        share(path, folder / f"{path.stem}.{variant}.parquet")
 
 
-def forget_compared(workspace: Workspace, kind: str = "", *, but: str) -> None:
+def forget_compared(workspace: Workspace, kind: str = "", *, but: str | None = None) -> None:
     for path in (workspace.root / _COMPARED / kind).glob("*.parquet"):
-        if but not in path.name:
+        if but is None or but not in path.name:
             path.unlink()
 
 
-def _prune_caches(workspace: Workspace, scratch: Path) -> None:
+def withdraw_claims(workspace: Workspace, docids: Iterable[str], scratch: Path) -> None:
+    """Leave only the claims on entries that are known to come from other documents."""
+    paths = list((workspace.root / _COMPARED).rglob("*.parquet"))
+    owners = [path for path in paths if path.name.startswith(f"{_OWNERS}.")]
+    with tables.database(scratch) as db:
+        tables.texts(db, "purged", "docid", docids)
+        tables.texts(db, "others", "key", ())
+        for path in owners:
+            rest = f"FROM {tables.scan([path])} ANTI JOIN purged USING (docid)"
+            tables.write_query(db, path, f"SELECT docid, key {rest}")
+            db.execute(f"INSERT INTO others SELECT key {rest}")
+        for path in set(paths) - set(owners):
+            kept = f"SELECT key FROM {tables.scan([path])} SEMI JOIN others USING (key)"
+            tables.write_query(db, path, kept)
+
+
+def prune_caches(workspace: Workspace, scratch: Path) -> None:
     uses = defaultdict(list, {PARSED: [workspace.cache / LEDGER]})
     for path in (workspace.root / _COMPARED).rglob("*.parquet"):
         uses[path.name.partition(".")[0]].append(path)
@@ -77,7 +107,7 @@ def _prune_caches(workspace: Workspace, scratch: Path) -> None:
         for name in snapshot.manifest.files:
             if name.startswith("uses/") and snapshot.is_intact(name):
                 uses[Path(name).name.partition(".")[0]].append(snapshot.folder / name)
-    for folder in (path for path in workspace.cache.iterdir() if path.is_dir()):
+    for folder in workspace.cache.glob("*/"):
         if folder.name not in uses:
             remove_tree(folder)
             continue

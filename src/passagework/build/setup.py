@@ -10,6 +10,7 @@ from passagework.models.embedder import embedder_spec
 from passagework.models.languages import language_warnings
 from passagework.ranking.systems import named_systems
 from passagework.recipe import Recipe
+from passagework.systems import System
 from passagework.workspace import trained
 from passagework.workspace.manifest import (
     EmbedderSpec,
@@ -31,13 +32,16 @@ _PARTS = {
 _TRAINED_NAME = re.compile(rf"{trained.FOLDER}/\w+-\d+")
 
 
-def resolve_setup(recipe: Recipe, root: Path, *, save: bool) -> tuple[Setup, list[str]]:
-    """Pin every model that the recipe uses, or raise. Also returns warnings."""
-    expand = recipe.expand
-    trained_generator = (root / Path(expand.model).expanduser() / trained.RECORD).exists()
-    systems = named_systems(recipe, trained_generator=trained_generator)
+def _systems(recipe: Recipe, root: Path) -> dict[str, System]:
+    trained_generator = (root / Path(recipe.expand.model).expanduser() / trained.RECORD).exists()
+    return named_systems(recipe, trained_generator=trained_generator)
+
+
+def model_names(recipe: Recipe, root: Path) -> dict[str, list[str]]:
+    """The models that the recipe uses, by role."""
+    expand, systems = recipe.expand, _systems(recipe, root)
     rerankers = sorted({str(system.rerank.model) for system in systems.values() if system.rerank})
-    roles = {
+    return {
         "expand": [expand.model] * expand.enabled,
         "filter": [expand.filter_model] * (expand.enabled and expand.keep < 1),
         "embed": [embedder.name for embedder in recipe.embedders],
@@ -48,6 +52,13 @@ def resolve_setup(recipe: Recipe, root: Path, *, save: bool) -> tuple[Setup, lis
         "reformulate": [recipe.reformulate.model] if recipe.reformulate.model else [],
         "navigate": [recipe.navigate.model] if recipe.navigate.model else [],
     }
+
+
+def resolve_setup(
+    recipe: Recipe, root: Path, *, save: bool, ask_servers: bool = True
+) -> tuple[Setup, list[str]]:
+    """Pin every model that the recipe uses, or raise. Also returns warnings."""
+    expand, roles = recipe.expand, model_names(recipe, root)
     for role, used in roles.items():
         for name in used:
             _check_part(role, name, root)
@@ -57,7 +68,8 @@ def resolve_setup(recipe: Recipe, root: Path, *, save: bool) -> tuple[Setup, lis
         for name in used:
             if name in recipe.servers:
                 models[name] = hub.served(name, str(recipe.servers[name]), role)
-                if role != "rewrite":  # A rewriter that is down costs quality, not the build.
+                # A rewriter that is down costs quality, not the build.
+                if ask_servers and role != "rewrite":
                     server.check(models[name])
     first = {role: models[used[0]] if used else None for role, used in roles.items()}
 
@@ -78,11 +90,11 @@ def resolve_setup(recipe: Recipe, root: Path, *, save: bool) -> tuple[Setup, lis
         query_filter=first["filter"],
         splade=first["splade"],
         colbert=first["colbert"],
-        rerankers={name: models[name] for name in rerankers},
+        rerankers={name: models[name] for name in roles["rerank"]},
         rewriter=rewriter,
         reformulator=first["reformulate"],
         navigator=_navigator(recipe, first["navigate"], embedders, root),
-        systems=systems,
+        systems=_systems(recipe, root),
     )
     by_role = [(role, models[name]) for role, used in roles.items() for name in used]
     return setup, language_warnings(recipe.language, by_role)

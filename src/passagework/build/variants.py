@@ -17,7 +17,7 @@ BASELINE = "baseline"
 # Variants share their documents and queries, and none is gated, kept or scheduled.
 _SHARED = (
     "sources", "ingest", "queries", "qrels", "synthetic", "tune.query_set",
-    "gate", "retention", "publish", "airflow",
+    "budget", "gate", "retention", "publish", "airflow",
 )  # fmt: skip
 
 
@@ -49,15 +49,14 @@ def read_variants(recipe: Recipe, root: Path, tries: Sequence[Sequence[str]]) ->
 
 
 def _variant(recipe: Recipe, assignments: Sequence[str]) -> Variant:
-    name, settings = shlex.join(assignments), recipe.model_dump(mode="json")
+    name = shlex.join(assignments)
     keys = [assignment.partition("=")[0].strip() for assignment in assignments]
     if len(set(keys)) < len(keys):
         raise InputError(f"{name}: a key is set twice. Give each value a variant of its own.")
     try:
-        recipe_file.apply(settings, assignments)
+        changed = recipe_file.changed(recipe, assignments, name)
     except InputError as error:
         raise InputError(str(error).removeprefix("--set ")) from None
-    changed = recipe_file.validate(settings, name)
     for key in _SHARED:
         if attrgetter(key)(changed) != attrgetter(key)(recipe):
             raise InputError(f"{name}: all variants share {key}. Set it in recipe.yaml.")

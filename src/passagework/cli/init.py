@@ -18,8 +18,13 @@ def init(arguments: Namespace) -> None:
         raise InputError(f"{root} is already a workspace. Edit its {RECIPE} to change it.")
     if root.exists() and not root.is_dir():
         raise InputError(f"{root} is a file. Name a folder for the workspace.")
+    if not (arguments.source or arguments.feed):
+        raise InputError("Name the documents with --source PATH, or --feed PATH.")
+    feeds = [
+        {"path": _from_workspace(feed, root), "ingest": {"feed": True}} for feed in arguments.feed
+    ]
     settings = recipe_file.preset(arguments.preset) | {
-        "sources": [_from_workspace(source, root) for source in arguments.source],
+        "sources": [*(_from_workspace(source, root) for source in arguments.source), *feeds],
         "queries": arguments.queries and _from_workspace(arguments.queries, root, local=True),
         "qrels": [_from_workspace(path, root, local=True) for path in arguments.qrels],
     }

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from pydantic import HttpUrl, ValidationError
 
-from passagework.corpus import open_snapshot
+from passagework.corpus import open_for_use
 from passagework.errors import InputError
 from passagework.evaluation import llm_judge, sheets
 from passagework.evaluation.own_sets import OwnSet
@@ -32,7 +32,7 @@ def judge(arguments: Namespace) -> None:
 
 def _pool(workspace: Workspace, arguments: Namespace) -> list[Pair]:
     queries = read_queries(arguments.queries)
-    parts = open_snapshot(workspace, workspace.snapshot(workspace.current().snapshot_id), Memos())
+    parts = open_for_use(workspace, workspace.snapshot(workspace.current().snapshot_id), Memos())
     if not (pairs := list(pool(parts, queries, arguments.depth))):
         raise InputError(f"No query in {arguments.queries} finds anything to judge.")
     if empty := len(queries) - len({pair.query_id for pair in pairs}):

@@ -6,9 +6,11 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from passagework.errors import report_failure
 
+_PRESETS = ("lexical", "cpu", "gpu")
 _EPILOG = (
     "Exit status: 0 done, 1 failed, 2 bad input or recipe, 3 refused by validation or the gate."
 )
@@ -26,7 +28,9 @@ def _parser() -> argparse.ArgumentParser:
         name: str, module: str, summary: str, dirs: str = "", **first: Sequence[str]
     ) -> argparse.ArgumentParser:
         """Add a command that is the function `name` in `passagework.cli.<module>`."""
-        added = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        added = commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         added.set_defaults(module=module)
         for argument, choices in first.items():
             added.add_argument(argument, choices=choices)
@@ -35,17 +39,12 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     init = command("init", "init", "create a workspace and its recipe")
-    many = {"nargs": "+", "action": "extend", "default": []}
-    init.add_argument(
-        "--source",
-        metavar="PATH",
-        required=True,
-        help="files, folders, globs or URLs",
-        **many,  # type: ignore[arg-type]
-    )
+    many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    init.add_argument("--source", metavar="PATH", help="files, folders, globs or URLs", **many)
+    init.add_argument("--feed", metavar="PATH", help="sources of upserts and deletes", **many)
     init.add_argument("--queries", metavar="FILE", help="queries to measure quality on")
-    init.add_argument("--qrels", metavar="FILE", help="their judgments, a file per set", **many)  # type: ignore[arg-type]
-    init.add_argument("--preset", choices=("lexical", "cpu", "gpu"), default="cpu")
+    init.add_argument("--qrels", metavar="FILE", help="their judgments, a file per set", **many)
+    init.add_argument("--preset", choices=_PRESETS, default="cpu")
     init.add_argument(
         "--set", metavar="KEY=VALUE", action="append", default=[], help="set a recipe key"
     )
@@ -86,7 +85,7 @@ def _parser() -> argparse.ArgumentParser:
         help="MCP's transport (default stdio, or http if there is a port or host)",
     )
     serve.add_argument("--port", type=int, metavar="N", help="default 8000; 0 takes a free one")
-    serve.add_argument("--host", help="default 127.0.0.1; beyond loopback, set PASSAGEWORK_TOKEN")
+    serve.add_argument("--host", help="default 127.0.0.1; beyond loopback, it needs tokens")
     serve.add_argument(
         "--rate", type=int, default=5000, metavar="N", help="calls a second (default 5000)"
     )
@@ -134,7 +133,7 @@ def _parser() -> argparse.ArgumentParser:
         dest="systems",
         metavar="NAME",
         help="a run for each (default best)",
-        **many,  # type: ignore[arg-type]
+        **many,
     )
     agent.add_argument("--get-document", action="store_true", help="let it read whole documents")
     agent.add_argument("--max-turns", type=int, metavar="N", help="per question (default 100)")
@@ -174,10 +173,47 @@ def _parser() -> argparse.ArgumentParser:
 
     for name, summary in (
         ("rollback", "serve an earlier snapshot, and hold it until `release`"),
-        ("publish", "publish a refused candidate on purpose"),
+        ("publish", "publish a refused snapshot on purpose"),
     ):
         command(name, "operate", summary).add_argument("snapshot", metavar="SNAPSHOT", nargs="?")
     command("release", "operate", "let builds publish again after a rollback")
+
+    stages = ("start", "build", "compare", "promote", "drop")
+    candidate = command("candidate", "candidate", "upgrade beside production", action=stages)
+    candidate.add_argument(
+        "--set", metavar="KEY=VALUE", action="append", help="start: a key that differs"
+    )
+    candidate.add_argument(
+        "--minutes", type=float, metavar="N", help="build: time for models (default: the budget)"
+    )
+    candidate.add_argument(
+        "--publish-anyway", action="store_true", default=None, help="promote: despite the gate"
+    )
+
+    purge = command("purge", "purge", "hide documents at once, and erase them for good")
+    purge.add_argument("docids", metavar="DOCID", nargs="*", help="none: finish an earlier purge")
+
+    actions = ("add", "revoke", "list")
+    token = command("token", "token", "say who may see what on a server", action=actions)
+    token.add_argument("name", metavar="NAME", nargs="?")
+    token.add_argument(
+        "--filter",
+        metavar="FIELD=VALUE",
+        action="append",
+        default=[],
+        help="the documents that it sees, as for search (default: all)",
+    )
+    token.add_argument("--reports", action="store_true", help="let it use query_reports")
+
+    for name, summary in (
+        ("prepare", "fetch and convert Java and the models, for use with no internet"),
+        ("doctor", "check Java, the models, the disk and the GPU on this machine"),
+    ):
+        machine = command(name, "machine", summary, "?")
+        machine.add_argument("--preset", choices=_PRESETS, help="in place of DIR (default cpu)")
+        machine.add_argument(
+            "--set", metavar="KEY=VALUE", action="append", default=[], help="change a recipe key"
+        )
 
     airflow = command("airflow", "scheduler", "run a local Airflow with its UI, on loopback", "+")
     airflow.add_argument("--port", type=int, default=8080, metavar="N")

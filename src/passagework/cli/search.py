@@ -20,7 +20,7 @@ def search(arguments: Namespace) -> None:
         arguments.query,
         arguments.k,
         arguments.system,
-        filters=_filters(arguments.filter),
+        filters=read_filters(arguments.filter),
         per_document=arguments.per_document,
         reasoning=arguments.reasoning,
         explain=arguments.explain,
@@ -38,7 +38,7 @@ def search(arguments: Namespace) -> None:
     print(format_hits(hits))
 
 
-def _filters(conditions: list[str]) -> dict[str, dict[str, Any]]:
+def read_filters(conditions: list[str]) -> dict[str, dict[str, Any]]:
     """Repeating `FIELD=VALUE` for one field means any of the values."""
     filters: dict[str, dict[str, Any]] = {}
     for condition in conditions:

@@ -41,7 +41,8 @@ def serve(arguments: Namespace) -> None:
             token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
             host = "127.0.0.1" if arguments.host is None else arguments.host
             port = _PORT if arguments.port is None else arguments.port
-            with server.listen(host, port, token) as listener:
+            has_tokens = bool(token) or tools.workspace.tokens.are_required()
+            with server.listen(host, port, has_tokens) as listener:
                 server.run_on_socket(service, server.web_app(service, transport), listener, token)
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -1,11 +1,14 @@
 """`passagework status`. It reads only the pointer and manifests."""
 
 import json
+import shlex
 from argparse import Namespace
 from datetime import UTC, datetime
 from typing import Any
 
 from passagework.cli.terminal import one_line, table
+from passagework.workspace.candidate import Candidate, read_candidate
+from passagework.workspace.manifest import Coverage
 from passagework.workspace.root import Workspace
 
 
@@ -27,13 +30,20 @@ def describe(workspace: Workspace) -> dict[str, Any]:
             "path": str(snapshot.folder),
             "systems": list(manifest.setup.systems),
             "damaged": [n for n in manifest.files if not snapshot.is_intact(n, checksum=False)],
+            "coverage": [one.model_dump() for one in manifest.coverage],
             "leaderboard": [score.model_dump() for score in manifest.leaderboard],
         }
     refused = None
     if kept and kept[-1] not in {move.snapshot_id for move in workspace.pointer.history()}:
         newest = workspace.snapshot(kept[-1]).manifest
         refused = newest.refusal and {"snapshot_id": newest.snapshot_id, "reason": newest.refusal}
-    return state | {"refused": refused, "snapshots": kept}
+    candidate = read_candidate(workspace.root)
+    return state | {
+        "refused": refused,
+        "snapshots": kept,
+        "candidate": candidate and candidate.model_dump(mode="json"),
+        "unfinished_purges": len(workspace.purges.unfinished()),
+    }
 
 
 def format_status(state: dict[str, Any]) -> str:
@@ -47,6 +57,7 @@ def format_status(state: dict[str, Any]) -> str:
             ("Snapshot", f"{state['snapshot_id']}, built {_age(state['age_seconds'])} ago"),
             ("Documents", counts),
             ("Passages", f"{state['passages']:,}"),
+            *(("Coverage", Coverage(**one).label) for one in state["coverage"]),
             ("Systems", ", ".join(state["systems"])),
             ("Folder", state["path"]),
             ("Kept", ", ".join(state["snapshots"])),
@@ -57,6 +68,13 @@ def format_status(state: dict[str, Any]) -> str:
             rows.append(("Held", "since a rollback; `passagework release` lets builds publish"))
     if refused := state["refused"]:
         rows.append(("Refused", one_line(f"{refused['snapshot_id']}: {refused['reason']}")))
+    if state["candidate"]:
+        candidate = Candidate(**state["candidate"])
+        rows.append(
+            ("Candidate", one_line(f"{shlex.join(candidate.settings)}: {candidate.progress}"))
+        )
+    if state["unfinished_purges"]:
+        rows.append(("Purging", "hidden, but not yet erased; `passagework purge DIR` finishes it"))
     scores = state.get("leaderboard")
     return table(rows) + (f"\n\n{format_leaderboard(scores)}" if scores else "")
 

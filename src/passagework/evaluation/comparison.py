@@ -10,6 +10,7 @@ import numpy as np
 from passagework.evaluation.judgments import SYNTHETIC, Judged, resolve
 from passagework.evaluation.measures import PRIMARY, Scorer
 from passagework.indexes.catalog import Catalog
+from passagework.ranking.coverage import without
 from passagework.ranking.parts import Parts
 from passagework.ranking.request import Request
 from passagework.recipe import Gate
@@ -38,7 +39,7 @@ class Change(NamedTuple):
 def compare(baseline: Parts, candidate: Parts, judged: Iterable[Judged]) -> list[Change]:
     """Only evidence that both snapshots hold counts: deleting a document is not ranking worse."""
     both = baseline, candidate
-    changes = []
+    changes, partial = [], {signal for side in both for signal in side.covered.partial}
     for one in judged:
         shared = {
             docid: relevance
@@ -47,7 +48,12 @@ def compare(baseline: Parts, candidate: Parts, judged: Iterable[Judged]) -> list
         }
         if not shared:
             continue
-        runs = [Request(s, one.query).documents(s.system("best"), _DEPTH)[0] for s in both]
+        # Generated queries favour BM25, and would take a growing coverage for a decline.
+        left_out = partial if one.query_set == SYNTHETIC else set()
+        runs = [
+            Request(side, one.query).documents(without(side.system("best"), left_out), _DEPTH)[0]
+            for side in both
+        ]
         before, after = (
             Scorer(resolve(shared, side.catalog), [PRIMARY])(run)[PRIMARY]
             for side, run in zip(both, runs, strict=True)

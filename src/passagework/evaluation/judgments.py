@@ -1,7 +1,7 @@
 """Query sets: queries with their judgments."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from passagework import schemas
@@ -87,6 +87,16 @@ def load_judged(path: Path) -> list[Judged]:
         one = judged.setdefault(key, Judged(*key, row["query"], {}, row["model_labelled"]))
         one.qrels[row["docid"]] = row["relevance"]
     return list(judged.values())
+
+
+def without_documents(judged: Iterable[Judged], docids: Set[str]) -> list[Judged]:
+    """A query whose only relevant documents these were goes with them."""
+    kept = []
+    for one in judged:
+        qrels = {docid: grade for docid, grade in one.qrels.items() if docid not in docids}
+        if qrels == one.qrels or any(grade > 0 for grade in qrels.values()):
+            kept.append(replace(one, qrels=qrels))
+    return kept
 
 
 def untrained(judged: Iterable[Judged], *snapshots: Path) -> list[Judged]:

@@ -19,7 +19,7 @@ from passagework.workspace.manifest import Model
 from passagework.workspace.tables import read_rows
 
 # Not among the model caches, which builds prune of all that no snapshot uses.
-_ANSWERS = ".answers"
+ANSWERS = ".answers"
 _SCHEMA = pa.schema({"key": pa.string(), "answer": pa.string()})
 _GRADE_LINE = re.compile(r'[\s*#`"{]*(?:grade[\s*"]*:[\s*"]*)?([0-3])[\s*`"}.]*', re.IGNORECASE)
 
@@ -27,7 +27,7 @@ _GRADE_LINE = re.compile(r'[\s*#`"{]*(?:grade[\s*"]*:[\s*"]*)?([0-3])[\s*`"}.]*'
 def answers(model: Model, pairs: list[Pair], root: Path) -> list[str]:
     """The model's answer for each pair. It is asked only about texts that it has not seen."""
     template = (files("passagework") / "include" / "prompts" / "judge.txt").read_text("utf-8")
-    cache = Cache(root / FOLDER / _ANSWERS / cache_name("judge", model, template), _SCHEMA)
+    cache = Cache(root / FOLDER / ANSWERS / cache_name("judge", model, template), _SCHEMA)
     drop_damaged(cache.folder)
     known = {row["key"]: row["answer"] for part in cache.parts() for row in read_rows(part)}
     keys = [digest(pair.query, pair.title, pair.passage) for pair in pairs]

@@ -3,6 +3,8 @@
 import csv
 import json
 import re
+from pathlib import Path
+from typing import Self
 
 from passagework.errors import InputError
 from passagework.evaluation.judgments import FOLDER, MODEL_LABELLED, QRELS, QUERIES, SYNTHETIC
@@ -13,6 +15,11 @@ from passagework.workspace.files import replacing, write_text
 from passagework.workspace.root import Workspace
 
 _WAYS_OUT = "Choose another --name, or give --replace to discard the set."
+
+
+def _judge_of(folder: Path) -> str | None:
+    marker = folder / MODEL_LABELLED
+    return marker.read_text("utf-8").strip() if marker.exists() else None
 
 
 class OwnSet:
@@ -28,12 +35,14 @@ class OwnSet:
         self.qrels: dict[str, dict[str, int]] = {}
         self._model, self._replace = model, replace
         if (folder / QRELS).exists() and not replace:
-            marker = folder / MODEL_LABELLED
-            judge = marker.read_text("utf-8").strip() if marker.exists() else None
-            if judge != model:
+            if (judge := _judge_of(folder)) != model:
                 whose = "people" if judge is None else f"the model {judge}"
                 raise InputError(f"{folder} holds judgments by {whose}. {_WAYS_OUT}")
             self.queries, self.qrels = read_queries(folder / QUERIES), read_qrels(folder / QRELS)
+
+    @classmethod
+    def stored(cls, workspace: Workspace, name: str) -> Self:
+        return cls(workspace, name, _judge_of(workspace.root / FOLDER / name), replace=False)
 
     def add(self, pair: Pair, grade: int) -> None:
         """Raises rather than change a query or a grade that the set has."""

@@ -18,6 +18,7 @@ from passagework.progress import say
 from passagework.workspace.files import install_once, user_cache
 
 _VERSION = 21
+_JVM = "lib/jvm"
 _turn = threading.RLock()
 
 
@@ -31,15 +32,17 @@ def _serves(home: Path) -> bool:
     return bool(version and int(version[1]) >= _VERSION and whole)
 
 
-def java_home() -> Path:
-    """The user's JDK if it is new enough, and otherwise ours, installed on first use."""
+def installed_home() -> Path | None:
+    """The user's JDK if it is new enough, and otherwise ours, if that is there."""
     homes = [Path(home)] if (home := os.environ.get("JAVA_HOME")) else []
     if program := shutil.which("java"):
         homes.append(Path(program).resolve().parent.parent)
-    for candidate in homes:
-        if _serves(candidate):
-            return candidate
-    return install_once(user_cache() / f"java-{_VERSION}", _install) / "lib" / "jvm"
+    return next(filter(_serves, [*homes, user_cache() / f"java-{_VERSION}" / _JVM]), None)
+
+
+def java_home() -> Path:
+    """Ours is installed on first use."""
+    return installed_home() or install_once(user_cache() / f"java-{_VERSION}", _install) / _JVM
 
 
 def _install(folder: Path) -> None:
@@ -56,7 +59,8 @@ def _install(folder: Path) -> None:
         asyncio.run(install())
     except Exception as error:
         raise UnreachableError(
-            f"Cannot install Java ({first_line(error)}). Set JAVA_HOME to JDK {_VERSION} or later."
+            f"Cannot install Java ({first_line(error)}). Set JAVA_HOME to JDK {_VERSION} or later, "
+            "or use the cache that `passagework prepare` fills on a connected machine."
         ) from None
 
 

@@ -50,20 +50,35 @@ class Follower:
             )
         write_text(self._root / RECIPE, f"# A copy of {self._store.url}. It cannot be built.\n")
         workspace = Workspace(self._root)
+        self._fetch_missing(listing, "purges/orders/")
         self._fetch_snapshot(workspace, listing)
-        # The pointer goes last, and from its end: a server looks only for the next number.
-        others = [name for name in listing.files if not name.startswith("snapshots/")]
-        others.sort(reverse=True)
-        for name in sorted(others, key=lambda name: name.startswith("pointer/")):
-            if not (self._root / name).exists():
-                self._fetch(listing.files[name], self._root / name)
+        receipts = (name for name in listing.files if name.startswith("purges/receipts/"))
+        if not all((self._root / name).exists() for name in receipts):
+            self._drop_outdated_facts(workspace, listing)
+        for prefix in ("facts/", "trained/", "pointer/", "purges/receipts/"):
+            self._fetch_missing(listing, prefix)
         database.refresh(workspace)
+        erased = workspace.purges.erased_snapshots()
         for snapshot_id in set(workspace.snapshot_ids()) - {workspace.current().snapshot_id}:
-            if not is_being_read(folder := workspace.snapshots / snapshot_id):
+            folder = workspace.snapshots / snapshot_id
+            if snapshot_id in erased or not is_being_read(folder):
                 remove_tree(workspace.staging / "old")
                 workspace.staging.mkdir(exist_ok=True)
                 remove_tree(folder.rename(workspace.staging / "old"))
                 remove_tree(reader_marks(folder))
+
+    def _fetch_missing(self, listing: Listing, prefix: str) -> None:
+        """From the end, since a server looks only for a journal's next number."""
+        for name in sorted(listing.files, reverse=True):
+            if name.startswith(prefix) and not (self._root / name).exists():
+                self._fetch(listing.files[name], self._root / name)
+
+    def _drop_outdated_facts(self, workspace: Workspace, listing: Listing) -> None:
+        """Those that a purge has changed, and this server's query log, which it could not read."""
+        for path in workspace.facts.glob("*/*.parquet"):
+            if listing.files.get(path.relative_to(self._root).as_posix()) != file_digest(path):
+                path.unlink()
+        (self._root / "report.html").unlink(missing_ok=True)
 
     def _fetch_snapshot(self, workspace: Workspace, listing: Listing) -> None:
         if listing.snapshot_id in workspace.snapshot_ids():

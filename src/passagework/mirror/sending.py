@@ -28,7 +28,7 @@ def send(workspace: Workspace, settings: Publish) -> None:
             "remove its current.json to take this one over."
         )
     while move := workspace.pointer.current():
-        listing = _listing(workspace, move)
+        purges, listing = workspace.purges.count(), _listing(workspace, move)
         held = store.checksums()
         missing = {one: name for name, one in listing.files.items() if one not in held}
         with progress.bar("upload", len(missing), "files") as bar:
@@ -39,8 +39,8 @@ def send(workspace: Workspace, settings: Publish) -> None:
                 bar.update()
         if listing != store.listing():
             store.set_listing(listing)
-        # A rollback takes no lease. Whichever writer ends last must leave the newest move.
-        if not workspace.pointer.moved_since(move):
+        # A rollback or a purge's order takes no lease. The last writer must leave the newest.
+        if not (workspace.pointer.moved_since(move) or workspace.purges.has_more_than(purges)):
             store.remove(held - set(listing.files.values()) - _kept(workspace))
             return
 
@@ -54,7 +54,8 @@ def _listing(workspace: Workspace, move: Move) -> Listing:
     # Only builds' facts: logged queries and agents' answers stay on this machine.
     built = [path for path in facts.finished_files(workspace) if path.stem[0].isdigit()]
     models = _trained_files(workspace, move.snapshot_id)
-    for path in [*workspace.pointer.files()[: move.number], *built, *models]:
+    purges = [*workspace.purges.files("orders"), *workspace.purges.files("receipts")]
+    for path in [*workspace.pointer.files()[: move.number], *built, *models, *purges]:
         files[path.relative_to(workspace.root).as_posix()] = file_digest(path)
     return Listing(snapshot_id=move.snapshot_id, origin=_origin(workspace), files=files)
 

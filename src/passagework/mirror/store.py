@@ -13,7 +13,7 @@ from passagework.recipe import Source
 
 # No name can lead out of these folders.
 type Name = Annotated[
-    str, Field(pattern=r"^(pointer|facts|snapshots|trained)(/\.?[^/.\x00][^/\x00]*)+$")
+    str, Field(pattern=r"^(pointer|facts|snapshots|trained|purges)(/\.?[^/.\x00][^/\x00]*)+$")
 ]
 type Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 

@@ -4,31 +4,38 @@ import json
 import sys
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from passagework.errors import InputError, UnreachableError, first_line
 from passagework.hashing import digest, file_digest
+from passagework.models import prepared
 from passagework.workspace.files import write_text
 from passagework.workspace.manifest import Model
 
 PINS = "models.json"
+_PINS = TypeAdapter(dict[str, Model])
+_OFFLINE = "On a closed network, use the caches that `passagework prepare` fills elsewhere."
 _ADAPTER = "adapter_config.json"
+_WEIGHTS = ("*.safetensors", "*.bin")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "artifact.metadata"]
 
 
 def pin(names: list[str], root: Path, *, save: bool = True) -> dict[str, Model]:
     """Resolve each name. A hub model keeps the revision that this workspace first saw."""
+    pins = _pins(root)
+    models = {name: pins.get(name) or _resolve(name, root) for name in names}
+    from_hub = {name: model for name, model in models.items() if not model.local}
+    if save and from_hub.keys() - pins.keys():
+        write_text(root / PINS, _PINS.dump_json(pins | from_hub, indent=2).decode() + "\n")
+    return models
+
+
+def _pins(root: Path) -> dict[str, Model]:
     path = root / PINS
     try:
-        pins = json.loads(path.read_bytes()) if path.exists() else {}
-        models = {
-            name: Model.model_validate(pins[name]) if name in pins else _resolve(name, root)
-            for name in names
-        }
+        return _PINS.validate_json(path.read_bytes()) if path.exists() else {}
     except ValueError:
         raise InputError(f"{path} is damaged. Restore it, or delete it to pin anew.") from None
-    from_hub = {name: model.model_dump() for name, model in models.items() if not model.local}
-    if save and from_hub.keys() - pins.keys():
-        write_text(path, json.dumps(pins | from_hub, indent=2) + "\n")
-    return models
 
 
 def _resolve(name: str, root: Path) -> Model:
@@ -41,13 +48,17 @@ def _resolve(name: str, root: Path) -> Model:
         return Model(name=name, revision=revision, local=True, base=_base(folder / _ADAPTER, root))
     if name.startswith(("/", ".", "~")):
         raise InputError(f"Model folder {folder} does not exist.")
-    return _ask_hub(name, root)
+    return prepared.named(name) or _ask_hub(name, root)
 
 
 def _base(adapter_config: Path, root: Path) -> Model | None:
     if not adapter_config.exists():
         return None
-    return _resolve(json.loads(adapter_config.read_bytes())["base_model_name_or_path"], root)
+    try:
+        name = json.loads(adapter_config.read_bytes())["base_model_name_or_path"]
+    except (ValueError, KeyError):
+        raise InputError(f"{adapter_config} does not name a base model.") from None
+    return _resolve(name, root)
 
 
 def served(name: str, endpoint: str, role: str) -> Model:
@@ -76,7 +87,7 @@ def _ask_hub(name: str, root: Path) -> Model:
         cached = try_to_load_from_cache(repository, "config.json", revision=revision or None)
         if not isinstance(cached, str):
             raise UnreachableError(
-                f"Cannot reach Hugging Face for model {name!r}: {first_line(error)}"
+                f"Cannot reach Hugging Face for model {name!r}: {first_line(error)}\n{_OFFLINE}"
             ) from None
         return Model(name=repository, revision=Path(cached).parent.name)
     languages = (info.card_data.get("language") if info.card_data else None) or ()
@@ -87,18 +98,42 @@ def _ask_hub(name: str, root: Path) -> Model:
     return Model(name=repository, revision=str(info.sha), languages=languages, base=base)
 
 
+def is_at_hand(name: str, root: Path) -> bool:
+    """Whether the model can be pinned and loaded without the hub."""
+    if (root / Path(name).expanduser()).is_dir():
+        return True
+    known = name in _pins(root) or prepared.named(name)
+    model = pin([name], root, save=False)[name] if known else None
+    return bool(model and all(one.local or downloaded(one) for one in (model, model.base) if one))
+
+
+def downloaded(model: Model) -> Path | None:
+    """The checkpoint's folder, if the hub's cache has its weights."""
+    from huggingface_hub import try_to_load_from_cache
+
+    for name in ("config.json", _ADAPTER):
+        if isinstance(
+            found := try_to_load_from_cache(model.name, name, revision=model.revision), str
+        ):
+            folder = Path(found).parent
+            return folder if any(any(folder.glob(one)) for one in _WEIGHTS) else None
+    return None
+
+
 def download(model: Model, root: Path, *, weights: bool) -> Path:
     if model.local:
         if _resolve(model.name, root).revision != model.revision:
             raise InputError(f"Model folder {model.name} has changed since it was used. Rebuild.")
         return root / Path(model.name).expanduser()
+    if prepared.has(model) and (folder := downloaded(model)):
+        return folder
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
     if not sys.stderr.isatty():
         disable_progress_bars()
     try:
-        for pattern in ("*.safetensors", "*.bin"):
+        for pattern in _WEIGHTS:
             folder = Path(
                 snapshot_download(
                     model.name,
@@ -110,5 +145,6 @@ def download(model: Model, root: Path, *, weights: bool) -> Path:
             if not weights or any(folder.glob(pattern)):
                 return folder
     except OSError as error:
-        raise UnreachableError(f"Cannot download {model.name}: {first_line(error)}") from None
+        problem = f"Cannot download {model.name}: {first_line(error)}"
+        raise UnreachableError(f"{problem}\n{_OFFLINE}") from None
     raise InputError(f"Model {model.name} has no PyTorch weights.")

@@ -20,6 +20,7 @@ _VALUE_TYPES = {
     "rewrite": pa.string(),
     "questions": pa.list_(pa.string()),
 }
+QUERY_KINDS = ("queries", "impacts", "tokens", "rewrite")
 
 type Answer = tuple[Any, float]  # A model's output, and the seconds that it took.
 type Compute = Callable[[list[str]], list[Answer]]

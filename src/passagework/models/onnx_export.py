@@ -11,15 +11,9 @@ import numpy as np
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
-from passagework.models.onnx_model import GRAPH, SETTINGS, TOKENIZER, OnnxModel
+from passagework.models.onnx_model import EXPECTED, GRAPH, PROBES, SETTINGS, TOKENIZER, agrees
 from passagework.models.window import Window
 from passagework.workspace.files import fresh_folder, remove_tree
-
-_PROBES = (
-    "Tides rise and fall twice a day because the moon pulls on the oceans.",
-    "The committee met on Tuesday, read the report on the bridge, and asked for new drawings. " * 6,
-    "index",
-)
 
 type Forward = Callable[[Any, Any], Any]
 
@@ -48,18 +42,12 @@ def export(
 
     (folder / TOKENIZER).write_text(window.tokenizer.to_str(), encoding="utf-8")
     (folder / SETTINGS).write_text(json.dumps(settings | {"length": window.length}))
-    probes, _ = window.encode(_PROBES)
+    probes, _ = window.encode(PROBES)
     inputs = [(torch.tensor([probe.ids]), torch.tensor([probe.type_ids])) for probe in probes]
     graph, graphs = Graph().eval(), folder / Path(GRAPH).parent
     with torch.no_grad():
         expected = [graph(*pair)[0].numpy() for pair in inputs]
-
-    def agrees() -> bool:
-        cosines = [
-            np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs))
-            for ours, theirs in zip(OnnxModel(folder).run(probes), expected, strict=True)
-        ]
-        return bool(np.mean(cosines) >= min_cosine)
+    np.savez(folder / EXPECTED, *expected, min_cosine=min_cosine)
 
     names = ["input_ids", "token_type_ids"]
     logging.disable(logging.WARNING)
@@ -84,11 +72,11 @@ def export(
             op_types_to_quantize=["MatMul"],
             use_external_data_format=True,
         )
-        if agrees():
+        if agrees(folder):
             break
     else:
         remove_tree(graphs)
         floats.rename(graphs)
-        if not agrees():
+        if not agrees(folder):
             raise ValueError("its ONNX export does not reproduce its outputs")
     remove_tree(floats)

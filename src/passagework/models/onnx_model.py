@@ -15,6 +15,12 @@ from passagework.workers import cores
 GRAPH = "graph/model.onnx"
 TOKENIZER = "tokenizer.json"
 SETTINGS = "settings.json"
+EXPECTED = "expected.npz"
+PROBES = (
+    "Tides rise and fall twice a day because the moon pulls on the oceans.",
+    "The committee met on Tuesday, read the report on the bridge, and asked for new drawings. " * 6,
+    "index",
+)
 
 
 class Tokens(NamedTuple):
@@ -52,3 +58,15 @@ class OnnxModel:
         given = {"input_ids": encoding.ids, "token_type_ids": encoding.type_ids}
         feed = {name: np.array([given[name]], dtype=np.int64) for name in self._inputs}
         return np.asarray(self._session.run(None, feed)[0][0])
+
+
+def agrees(folder: Path) -> bool:
+    """Whether the graph, on this processor, gives what torch gave for the probes."""
+    model = OnnxModel(folder)
+    with np.load(folder / EXPECTED) as stored:
+        expected, least = [stored[f"arr_{n}"] for n in range(len(PROBES))], stored["min_cosine"]
+    cosines = [
+        np.vdot(ours, theirs) / (np.linalg.norm(ours) * np.linalg.norm(theirs))
+        for ours, theirs in zip(model.run(model.window.encode(PROBES)[0]), expected, strict=True)
+    ]
+    return bool(np.mean(cosines) >= least)

@@ -64,6 +64,11 @@ class Runtime:
         return install_once(_converted_folder(model, role), fill)
 
 
+def converted_copies(model: Model) -> list[Path]:
+    pattern = _converted_folder(model.model_copy(update={"name": "*"}), "*")
+    return sorted(pattern.parent.glob(pattern.name))
+
+
 def _converted_folder(model: Model, role: str) -> Path:
     return user_cache() / "models" / f"{Path(model.name).name}-{model.revision}-{role}-{_VERSION}"
 

@@ -13,19 +13,20 @@ class Constraints:
         self._parts = parts
         self._masks: dict[Term, np.ndarray] = {}
         self._allowed: dict[tuple[AnyOf, ...], Allowed] = {}
-        self._always = None
+        self._always = parts.allowed
         if filters or excluded:
             documents, document_of = parts.filter.matching(filters or {}), parts.catalog.document_of
             for term in excluded:  # As on the web, one mention excludes the whole document.
                 documents[document_of[self._passages(term)]] = False
-            self._always = documents[document_of]
+            passing = documents[document_of]
+            self._always = Allowed(passing & parts.allowed.mask if parts.allowed else passing)
 
     def allowed(self, required: tuple[AnyOf, ...]) -> Allowed | None:
         """None if every passage is allowed."""
+        if not required:
+            return self._always
         masks = [np.any([self._passages(term) for term in group], axis=0) for group in required]
-        masks += [] if self._always is None else [self._always]
-        if not masks:
-            return None
+        masks += [self._always.mask] if self._always else []
         return self._allowed.setdefault(required, Allowed(np.all(masks, axis=0)))
 
     def _passages(self, term: Term) -> np.ndarray:

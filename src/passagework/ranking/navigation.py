@@ -1,41 +1,68 @@
 """Following links towards the page that answers a query, with a beam."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from passagework.indexes.allowed import Allowed
 from passagework.indexes.catalog import Catalog
 from passagework.indexes.faiss_index import FaissIndex, spans
+from passagework.indexes.lucene_index import LuceneIndex
 from passagework.models.small import Weights, forward
 
-PAGE_FEATURES = 5
+PAGE_FEATURES = 6
 FOLLOW_FEATURES = PAGE_FEATURES + 3
 _BATCH = 10_000
+_MATCHES = 300
 
 
-class View(NamedTuple):
-    """Some pages, as the navigator sees them before it chooses."""
+class Goal(NamedTuple):
+    """A query, as the navigator compares pages with it."""
 
-    features: Any
-    content: Any
-    query: Any
+    vector: np.ndarray
+    pages: np.ndarray
+    """In order: those whose words match it best."""
+    matches: np.ndarray
+    """Their BM25 scores, as shares of the highest."""
+
+    @classmethod
+    def of(
+        cls,
+        text: str,
+        vector: np.ndarray,
+        index: LuceneIndex,
+        catalog: Catalog,
+        allowed: Allowed | None,
+    ) -> Self:
+        rows, scores = index.search(Counter(index.terms(text)), _MATCHES, 0.9, 0.4, allowed=allowed)
+        pages, best = np.unique(catalog.document_of[rows], return_index=True)
+        return cls(vector, pages, scores[best] / scores.max(initial=1e-9))
+
+    def match(self, pages: np.ndarray) -> np.ndarray:
+        places = np.searchsorted(self.pages, pages)
+        return np.where(np.r_[self.pages, -1][places] == pages, np.r_[self.matches, 0][places], 0)
 
 
-# Gives each page a score for going there, and one for stopping there.
-type Policy = Callable[[View], tuple[Any, Any]]
+# From a row of features for each page: a score for going there, and one for stopping there.
+type Policy = Callable[[Any], tuple[Any, Any]]
 
 
-def learned(weights: Weights, view: View) -> tuple[Any, Any]:
+def learned(weights: Weights, view: Any) -> tuple[Any, Any]:
     """Logits: of how near each page is to the target, and of its being the target."""
-    match = (view.query @ weights["query"]) * (view.content @ weights["content"])
-    follow = forward(weights, "follow", view.features) + match.sum(-1)
-    return follow, forward(weights, "stop", view.features[:, :PAGE_FEATURES])
+    return forward(weights, "follow", view), forward(weights, "stop", view[:, :PAGE_FEATURES])
 
 
-def most_similar(view: View) -> tuple[Any, Any]:
-    """The untrained policy."""
-    return view.features[:, 0], view.features[:, 0]
+def most_similar(view: np.ndarray) -> tuple[Any, Any]:
+    """An untrained policy, which goes by the vectors."""
+    return view[:, 0], view[:, 0]
+
+
+def best_matching(view: np.ndarray) -> tuple[Any, Any]:
+    """Another, which goes by the vectors and the words alike."""
+    both = view[:, 0] + view[:, 1]
+    return both, both
 
 
 class Pages:
@@ -67,14 +94,15 @@ class Pages:
         np.fmax.at(best, owners, self._index.similarity(query, rows))
         return best
 
-    def view(self, query: np.ndarray, pages: np.ndarray, path: Sequence[int], left: int) -> View:
-        """`pages` could come after `path`, with `left` more links to follow from them."""
-        content = self._content[pages]
+    def view(self, goal: Goal, pages: np.ndarray, path: Sequence[int], left: int) -> np.ndarray:
+        """The features of `pages`, which could come after `path` with `left` links to go."""
+        query, content = goal.vector, self._content[pages]
         similarity = self.similarity(query, np.r_[pages, path].astype(np.int64))
         similarity, seen = similarity[: len(pages)], similarity[len(pages) :]
         features = np.column_stack(
             [
                 4 * similarity,
+                4 * goal.match(pages),
                 4 * (content @ query),
                 self._degrees[pages],
                 4 * (similarity - seen.max(initial=0)),
@@ -82,8 +110,7 @@ class Pages:
                 np.full(len(pages), left == 0),
             ]
         )
-        flat = content.reshape(len(pages), 2 * len(query))
-        return View(features.astype(np.float32), flat, query)
+        return features.astype(np.float32)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -93,23 +120,25 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 def navigate(
     pages: Pages,
     policy: Policy,
-    query: np.ndarray,
+    goal: Goal,
     starts: Sequence[int],
     beam: int,
     max_links: int,
+    visible: np.ndarray | None = None,
 ) -> list[list[int]]:
     """A path to each page that was visited, the likeliest answer first.
 
     Each step visits the `beam` best new pages that the last step's pages link to.
     """
-    stops = policy(pages.view(query, np.array(starts, dtype=np.int64), [], max_links))[1]
+    stops = policy(pages.view(goal, np.array(starts, dtype=np.int64), [], max_links))[1]
     visited = {page: (stop, [page]) for page, stop in zip(starts, stops.tolist(), strict=True)}
     frontier = list(visited)
     for left in reversed(range(max_links)):
         offers = []
         for page in frontier:
             links, path = pages.links(page), visited[page][1]
-            follow, stop = policy(pages.view(query, links, path, left))
+            links = links if visible is None else links[visible[links]]
+            follow, stop = policy(pages.view(goal, links, path, left))
             scored = zip(follow.tolist(), stop.tolist(), links.tolist(), strict=True)
             offers += [(*one, path) for one in scored]
         frontier = []

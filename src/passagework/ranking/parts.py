@@ -1,20 +1,25 @@
 """A snapshot's indexes and models, each opened when a system first needs it."""
 
+import copy
 import threading
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
-from passagework.errors import InputError
+import numpy as np
+
+from passagework.errors import InputError, PassageworkError
 from passagework.indexes import faiss_index, token_index
+from passagework.indexes.allowed import Allowed
 from passagework.indexes.catalog import Catalog
 from passagework.indexes.lucene_index import IMPACTS, TEXT, LuceneIndex
 from passagework.models.memo import Memos
 from passagework.models.runtime import Runtime
 from passagework.models.small import Weights, load_weights
+from passagework.ranking.coverage import Covered
 from passagework.ranking.feedback import Rm3
-from passagework.ranking.filters import DocumentFilter
+from passagework.ranking.filters import DocumentFilter, Filters
 from passagework.ranking.links import Links
 from passagework.ranking.navigation import Pages
 from passagework.ranking.reformulation import Reformulation
@@ -36,9 +41,45 @@ class Parts:
         self.catalog = Catalog(folder)
         self.filter = DocumentFilter(self.catalog)
         self.links = Links(self.catalog)
+        self.covered = Covered(folder)
+        self.visible: np.ndarray | None = None
+        """A mask of the documents that the caller may see, if that is not all of them."""
+        self.allowed: Allowed | None = None
+        """Their passages."""
+        self._findable: Callable[[str], bool] = lambda _: True
         self._runtime = runtime
         self._opened: dict[Hashable, Any] = {}
         self._opening = threading.RLock()
+
+    def restricted(self, purged: frozenset[str], filters: Filters | None = None) -> "Parts":
+        """A view in which purged documents, and those that fail `filters`, do not exist."""
+        if not (purged or filters):
+            return self
+        catalog, view = self.catalog, copy.copy(self)
+        visible = self.filter.matching(filters or {})
+        own_ids = (docid for docid in purged if catalog.kept_id(docid) == docid)
+        visible[[number for number in map(catalog.find, own_ids) if number is not None]] = False
+        if not visible.all():
+            view.visible, view.allowed = visible, Allowed(visible[catalog.document_of])
+        # A collapsed duplicate's own metadata is not kept, so no filter can vouch for its id.
+        # The function also keeps `self` alive, and with it the mark that the snapshot is in use.
+        view._findable = lambda docid: (
+            docid not in purged and not (filters and self.catalog.kept_id(docid) != docid)
+        )
+        return view
+
+    def find(self, docid: str) -> int | None:
+        """A document's number, if the caller may see it."""
+        number = self.catalog.find(docid) if self._findable(docid) else None
+        return number if number is not None and self.shows(number) else None
+
+    def shows(self, number: int) -> bool:
+        return self.visible is None or bool(self.visible[number])
+
+    def require_kept(self) -> None:
+        """For long jobs, before they store what they have read."""
+        if not self.folder.exists():
+            raise PassageworkError(f"A purge has erased snapshot {self.folder.name}. Start again.")
 
     def system(self, name: str) -> System:
         if name not in self.setup.systems:

@@ -8,6 +8,7 @@ import numpy as np
 
 from passagework.indexes.ranked import NOTHING, Ranked, ranked
 from passagework.ranking.constraints import Constraints
+from passagework.ranking.coverage import merged
 from passagework.ranking.filters import Filters
 from passagework.ranking.fusion import POOL, Leg, fuse, reranked
 from passagework.ranking.parts import Parts
@@ -17,6 +18,7 @@ from passagework.ranking.syntax import parse
 from passagework.systems import Retriever, System
 
 _threads = ThreadPoolExecutor(thread_name_prefix="retriever")
+_KEPT = "uncovered documents in place"
 
 
 class Stage(NamedTuple):
@@ -29,7 +31,7 @@ class Stage(NamedTuple):
 class Result(NamedTuple):
     ranking: Ranked
     stages: list[Stage]
-    question: str
+    ask: Ask
     notes: list[str]
 
 
@@ -54,15 +56,41 @@ class Request:
 
     def passages(self, system: System, depth: int, per_document: int | None = None) -> Result:
         """The best `depth` passages. A deeper ranking starts with the same ones."""
-        if per_document is None:
-            return self._rank(system, depth)
+        if (split := self.parts.covered.split(system)) is None:
+            return self._top(system, self.ask(system), depth, per_document)
+        lesser, covered = split
+        base = self.passages(lesser, depth, per_document)
+        if not covered.any():
+            return base
+        is_covered = covered[self.parts.catalog.document_of[base.ranking.rows]]
+        wanted = depth - int(np.sum(~is_covered))
+        full = self._top(system, (base.ask, base.notes), wanted or 1, per_document, covered)
+        ranking = merged(base.ranking, is_covered, full.ranking.rows).top(depth)
+        return full._replace(ranking=ranking, stages=[*full.stages, Stage("fuse", _KEPT, ranking)])
+
+    def _top(
+        self,
+        system: System,
+        asked: tuple[Ask, list[str]],
+        depth: int,
+        per_document: int | None,
+        documents: np.ndarray | None = None,
+    ) -> Result:
+        """`documents` is a mask of those to keep, after all have been ranked."""
+        if per_document is None and documents is None:
+            return self._rank(system, *asked, depth)
         catalog, wanted = self.parts.catalog, depth
-        possible = min(depth, per_document * catalog.documents.num_rows)
+        possible = min(depth, (per_document or depth) * catalog.documents.num_rows)
         while True:
-            result = self._rank(system, wanted)
-            kept = result.ranking.limited(catalog.document_of, per_document).top(depth)
+            result = self._rank(system, *asked, wanted)
+            kept = result.ranking
+            if documents is not None:
+                among = documents[catalog.document_of[kept.rows]]
+                kept = Ranked(kept.rows[among], kept.scores[among])
+            if per_document:
+                kept = kept.limited(catalog.document_of, per_document)
             if len(kept.rows) >= possible or len(result.ranking.rows) < wanted:
-                return result._replace(ranking=kept)
+                return result._replace(ranking=kept.top(depth))
             wanted *= 4
 
     def documents(self, system: System, depth: int) -> tuple[list[str], np.ndarray]:
@@ -103,8 +131,7 @@ class Request:
     def _has_no_terms(self) -> bool:
         return not self.parts.lucene.terms(self.query.text)
 
-    def _rank(self, system: System, depth: int) -> Result:
-        ask, notes = self.ask(system)
+    def _rank(self, system: System, ask: Ask, notes: list[str], depth: int) -> Result:
         first, *others = system.retrievers
         wanted = max(depth, POOL if others else 0, (system.rerank and system.rerank.depth) or 0)
         run = _threads.map if self._side_by_side else map
@@ -120,13 +147,13 @@ class Request:
         if not len(ranking.rows) and ask.allowed and self._is_constrained(ask):
             # `site:` alone, or a phrase of stop words, matches passages but gives nothing to score.
             rows = np.flatnonzero(ask.allowed.mask)[:depth]
-            return Result(ranked(rows, np.zeros(len(rows))), stages, ask.question, notes)
+            return Result(ranked(rows, np.zeros(len(rows))), stages, ask, notes)
         if rerank := system.rerank:
             rows = ranking.rows[: rerank.depth]
             relevance = self.models.relevance(str(rerank.model), ask.question, rows)
             ranking = reranked(ranking, relevance, rerank.blend or 0)
             stages.append(Stage("rerank", rerank.label, ranking))
-        return Result(ranking.top(depth), stages, ask.question, notes)
+        return Result(ranking.top(depth), stages, ask, notes)
 
     def _is_constrained(self, ask: Ask) -> bool:
         """Whether a phrase or a site is still required."""

@@ -54,4 +54,4 @@ def _explain(request: Request, result: Result, row: int) -> dict[str, Any]:
         rank = places[0] + 1 if places else None
         score = float(stage.ranking.scores[places[0]]) if places else None
         stages.append({"stage": stage.name, "rank": rank, "score": score})
-    return {"query": request.query.explain() | {"question": result.question}, "stages": stages}
+    return {"query": request.query.explain() | {"question": result.ask.question}, "stages": stages}

@@ -44,6 +44,8 @@ def clean(record: Record, id_prefix: str) -> Record:
         return replace(record, reason=storable(record.reason), path=path)
 
     docid = storable(id_prefix + record.docid)
+    if record.deleted:
+        return replace(record, docid=docid, path=path)
     text, title = storable(record.text), storable(record.title).strip()
     sections = sorted(record.sections, key=lambda section: section.start)
     if not text or text.isspace():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from passagework.readers import feeds
 from passagework.readers.failures import ColumnsError
 from passagework.readers.items import Item
 from passagework.readers.records import Record
@@ -41,7 +42,12 @@ def candidates(names: Sequence[str], groups: Names) -> list[str]:
 
 def has_text(names: Sequence[str], options: Ingest) -> bool:
     wanted = (tuple(map(plain, options.text_field)),) if options.text_field else TEXT
-    return bool(candidates(names, wanted))
+    return bool(candidates(names, wanted)) or _only_deletes(names, options)
+
+
+def _only_deletes(names: Sequence[str], options: Ingest) -> bool:
+    """Whether these columns do without a text, as a feed's deletions may."""
+    return options.feed and bool(candidates(names, (feeds.OPERATION + feeds.FLAG,)))
 
 
 def as_id(value: object) -> str:
@@ -82,6 +88,13 @@ class Columns:
         for name in (self.id, self.title):
             if name:
                 rest.pop(name, None)
+        if item.options.feed:
+            if not docid.strip():
+                return item.reject("a record in a feed needs an id", line)
+            marks = [name for name in rest if plain(name) in feeds.OPERATION + feeds.FLAG]
+            deletions = [feeds.is_deletion(plain(name), as_id(rest.pop(name))) for name in marks]
+            if any(deletions):
+                return item.document("", docid=docid, record=line, deleted=True)
         return item.document(
             text,
             docid=docid if docid.strip() else f"{item.docid}#{ordinal}",
@@ -136,6 +149,7 @@ def recognise(names: Sequence[str], options: Ingest, need_text: bool = True) -> 
             raise fail(f"the {role} could be {' or '.join(found)}", f"{role}_field")
         return found[0] if found else None
 
+    need_text = need_text and not _only_deletes(names, options)
     taken = {plain(name) for name in (options.id_field, options.title_field) if name}
     free = [name for name in names if plain(name) not in taken]
     picked = (pick("text", name, TEXT, free) for name in options.text_field or (None,))

@@ -26,6 +26,8 @@ class Document:
     metadata: dict[str, object] = field(default_factory=dict)
     links: tuple[str, ...] = ()
     sections: tuple[Section, ...] = ()
+    deleted: bool = False
+    """A feed says that the document with this id is gone."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -21,17 +21,18 @@ _WRITING = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE 'no_wal_writes'"
 _ATTEMPTS = 3
 
 
-def refresh(workspace: Workspace) -> None:
+def refresh(workspace: Workspace, *, force: bool = False) -> None:
     """Remake the file unless it agrees with the pointer and the facts.
 
     The check is repeated afterwards, so that of two racing writers the last leaves it right.
     """
-    for _ in range(_ATTEMPTS):
+    for attempt in range(_ATTEMPTS):
         moves, files = workspace.pointer.history(), facts.finished_files(workspace)
         names = [f"{path.parent.name}/{path.name}" for path in files]
         definitions = [*schema.statements("tables"), *schema.statements("views")]
-        stamp = digest(len(moves), names, definitions)
-        if not files or _stamp(workspace.reports) == stamp:
+        # A purge changes facts, and not their names.
+        stamp = digest(len(moves), names, definitions, len(workspace.purges.files("receipts")))
+        if not files or (_stamp(workspace.reports) == stamp and (attempt or not force)):
             return
         with replacing(workspace.reports) as temporary:
             _write(temporary, workspace, moves, files, stamp)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from passagework.errors import InputError
-from passagework.ranking.navigation import learned, navigate
+from passagework.ranking.coverage import dense
+from passagework.ranking.navigation import Goal, learned, navigate
 from passagework.ranking.request import Request
 from passagework.serving import budget
 from passagework.serving.snapshots import Served, citable
@@ -17,9 +18,10 @@ _TITLE_CHARS = 300
 
 
 def get_links(served: Served, docid: str, part: int | None) -> dict[str, Any] | None:
-    if (number := served.parts.catalog.find(docid)) is None:
+    if (number := served.parts.find(docid)) is None:
         return None
-    targets, part = served.parts.links.of(number), 1 if part is None else part
+    targets = list(filter(served.parts.shows, served.parts.links.of(number)))
+    part = 1 if part is None else part
     parts = max(1, -(-len(targets) // LINKS_PER_PART))
     if not 1 <= part <= parts:
         raise InputError(f"This document's links have parts 1 to {parts}, not {part}.")
@@ -37,18 +39,21 @@ def find_path(served: Served, query: str, start: str | None, tokens: int) -> dic
     parts, catalog = served.parts, served.parts.catalog
     if (spec := parts.setup.navigator) is None:
         raise InputError("This snapshot has no navigator. Train one, and set navigate.model.")
+    if not np.any(parts.covered.partial.get(dense(spec.embedder), True)):
+        raise InputError("The navigator reads pages' vectors, and the builds have made none yet.")
     request = Request(parts, query)
     if not request.query.text:
         raise InputError("The query has no words to look for.")
     docids = request.documents(parts.system("best"), _STARTS)[0] if start is None else [start]
-    if not (starts := [n for n in map(catalog.find, docids) if n is not None]):
+    if not (starts := [n for n in map(parts.find, docids) if n is not None]):
         return None
     vector = request.models.vector(spec.embedder, request.query.text)
     policy, pages = partial(learned, parts.weights(spec.model)), parts.pages(spec.embedder)
-    path = navigate(pages, policy, vector, starts, spec.beam, spec.max_links)[0]
+    goal = Goal.of(request.query.text, vector, parts.lucene, catalog, parts.allowed)
+    path = navigate(pages, policy, goal, starts, spec.beam, spec.max_links, parts.visible)[0]
 
     rows = np.arange(*np.searchsorted(catalog.document_of, [path[-1], path[-1] + 1]))
-    similarity = parts.faiss(spec.embedder).similarity(vector, rows)
+    similarity = np.nan_to_num(parts.faiss(spec.embedder).similarity(vector, rows), nan=-1)
     best = int(similarity.argmax())
     (contents,) = parts.lucene.contents(rows[[best]])
     score = float(similarity[best])

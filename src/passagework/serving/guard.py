@@ -7,10 +7,14 @@ import ipaddress
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from passagework.workspace.tokens import EVERYTHING, Access, Tokens
+
 TOKEN_VARIABLE = "PASSAGEWORK_TOKEN"
+_ACCESS = "passagework.access"
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="passagework", Bearer'}
 
 
@@ -40,23 +44,40 @@ def _offered(authorization: str) -> bytes:
     return value.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
 
 
+def access_of(request: Request) -> Access:
+    """A request that has not passed the guard has none, and fails here."""
+    access: Access = request.scope[_ACCESS]
+    return access
+
+
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, token: str | None, tokens: Tokens) -> None:
+        """`token` is the server's own, which may see everything."""
+        self._app, self._tokens = app, tokens
         # Digests are of one length, so comparing them does not give the token's away.
         self._digest = hashlib.sha256(token.encode()).digest() if token else None
+        self._closed = bool(token) or tokens.are_required()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else self._refusal(Headers(scope=scope))
+        refusal = None if scope["type"] == "lifespan" else self._admit(scope)
         await (refusal or self._app)(scope, receive, send)
 
-    def _refusal(self, headers: Headers) -> JSONResponse | None:
+    def _access(self, offered: bytes) -> Access | None:
+        if self._digest and hmac.compare_digest(hashlib.sha256(offered).digest(), self._digest):
+            return EVERYTHING
+        return self._tokens.access(offered)
+
+    def _admit(self, scope: Scope) -> JSONResponse | None:
+        """Returns the refusal, if there is one."""
+        headers = Headers(scope=scope)
         host = _host_of(f"//{headers.get('host', '')}")
-        if self._digest:
-            offered = hashlib.sha256(_offered(headers.get("authorization", ""))).digest()
-            if not hmac.compare_digest(offered, self._digest):
-                return JSONResponse({"error": "The token is missing or wrong."}, 401, _CHALLENGE)
-        elif not is_loopback(host):
+        # Once closed it stays so, whatever happens to the folder of tokens.
+        self._closed = self._closed or self._tokens.are_required()
+        offered = _offered(headers.get("authorization", ""))
+        scope[_ACCESS] = self._access(offered) if self._closed else EVERYTHING
+        if scope[_ACCESS] is None:
+            return JSONResponse({"error": "The token is missing or wrong."}, 401, _CHALLENGE)
+        if not self._closed and not is_loopback(host):
             # A web page can point its own name at loopback, but cannot learn the token.
             return JSONResponse({"error": "Use localhost or 127.0.0.1 as the host name."}, 421)
         if (origin := headers.get("origin")) is not None:

@@ -12,11 +12,13 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
-from passagework.errors import PassageworkError
+from passagework.errors import ForbiddenError, PassageworkError
 from passagework.serving import search_r1
 from passagework.serving import service as argument
+from passagework.serving.guard import access_of
 from passagework.serving.metrics import health
 from passagework.serving.service import OverloadedError, Service
+from passagework.serving.tools import Found
 
 
 class Search(BaseModel, extra="forbid"):
@@ -58,57 +60,69 @@ def http_api(service: Service, **options: Any) -> FastAPI:
     snapshots = service.tools.snapshots
 
     @app.post("/search")
-    async def search(asked: Search) -> Response:
+    async def search(asked: Search, request: Request) -> Response:
         """The best passages: {snapshot_id, hits, notes, cached}.
 
         Each hit has docid, passage_id, score, snippet and what is known of its source.
         """
-        return _json(await service.call("search", lambda: service.find(**vars(asked))))
+
+        def find() -> Found:
+            return service.find(served=service.served(access_of(request)), **vars(asked))
+
+        return _json(await service.call("search", find))
 
     @app.post("/get_document")
-    async def get_document(asked: Reading) -> Response:
+    async def get_document(asked: Reading, request: Request) -> Response:
         """A document, or one part of it: {snapshot_id, docid, text, parts, ...}, or status 404."""
-        return _found(*await service.look_up("get_document", asked.docid, asked.part))
+        return _found(
+            *await service.look_up("get_document", access_of(request), asked.docid, asked.part)
+        )
 
     @app.post("/get_links")
-    async def get_links(asked: Reading) -> Response:
+    async def get_links(asked: Reading, request: Request) -> Response:
         """A document's links to others: {snapshot_id, docid, links, part, parts}, or status 404."""
-        return _found(*await service.look_up("get_links", asked.docid, asked.part))
+        return _found(
+            *await service.look_up("get_links", access_of(request), asked.docid, asked.part)
+        )
 
     @app.post("/navigate")
-    async def navigate(asked: Navigation) -> Response:
+    async def navigate(asked: Navigation, request: Request) -> Response:
         """Follow links to the page that answers the query: a hit with a path, or status 404.
 
         It needs a trained navigator in the recipe.
         """
-        return _found(*await service.look_up("navigate", asked.query, asked.start))
+        return _found(
+            *await service.look_up("navigate", access_of(request), asked.query, asked.start)
+        )
 
     @app.post("/query_reports")
-    async def query_reports(asked: Statement) -> Response:
+    async def query_reports(asked: Statement, request: Request) -> Response:
         """Read-only SQL on the reports: {snapshot_id, columns, rows, truncated}.
 
         An empty object lists the tables and views.
         """
-        return _json(await service.query_reports(asked.sql, asked.describe))
+        return _json(await service.query_reports(access_of(request), asked.sql, asked.describe))
 
     @app.post("/retrieve")
-    async def retrieve(asked: search_r1.Retrieval) -> Response:
+    async def retrieve(asked: search_r1.Retrieval, request: Request) -> Response:
         """Search-R1's interface: {result, snapshot_id}.
 
         For query, result is a list of {docid, score, document: {id, title, text, contents}}.
         For queries, it has such a list for each, of bare documents unless return_scores is set.
         """
-        return await service.call("retrieve", lambda: _json(search_r1.retrieve(service, asked)))
+        return await service.call(
+            "retrieve", lambda: _json(search_r1.retrieve(service, asked, access_of(request)))
+        )
 
     @app.get("/health", name="health")
-    async def show_health() -> Response:
+    async def show_health(request: Request) -> Response:
         """The snapshot in service, its age and its systems, and a status: ok or degraded."""
-        return _json(await asyncio.to_thread(health, snapshots))
+        return _json(await asyncio.to_thread(health, snapshots, access_of(request)))
 
     @app.get("/metrics", response_class=Response)
-    async def metrics() -> Response:
+    async def metrics(request: Request) -> Response:
         """Counts, times and the snapshot's age, in Prometheus' text format."""
-        state = await asyncio.to_thread(health, snapshots)
+        state = await asyncio.to_thread(health, snapshots, access_of(request))
         return Response(service.metrics.text(state), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
@@ -138,6 +152,8 @@ def _error(message: str, status: int) -> Response:
 async def _failed(_: Request, error: PassageworkError) -> Response:
     if isinstance(error, OverloadedError):
         return _error(str(error), 429)
+    if isinstance(error, ForbiddenError):
+        return _error(str(error), 403)
     return _error(str(error), 503 if error.may_pass else 400)
 
 

@@ -15,7 +15,9 @@ from mcp.types import METHOD_NOT_FOUND, CallToolResult, TextContent, Tool, ToolA
 
 from passagework.errors import PassageworkError
 from passagework.serving import service as argument
+from passagework.serving.guard import access_of
 from passagework.serving.service import Service
+from passagework.workspace.tokens import EVERYTHING, Access
 
 _INSTRUCTIONS = (
     "Search a collection of documents with `search`, read one with `get_document`, and cite "
@@ -60,6 +62,7 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
                 "search",
                 lambda: service.find(
                     query,
+                    service.served(_access(context)),
                     k=k,
                     system=system,
                     filters=filters,
@@ -72,30 +75,36 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
         return _result(found.listed(), found.snapshot_id, [] if found.hits else found.notes)
 
     @tool
-    async def get_document(docid: str, part: argument.Part = None) -> CallToolResult:
+    async def get_document(
+        context: Context, docid: str, part: argument.Part = None
+    ) -> CallToolResult:
         """Read a document by its docid. Returns null if there is none. A long one has parts."""
         with _told_to_the_agent():
-            return _result(*await service.look_up("get_document", docid, part), [])
+            return _result(
+                *await service.look_up("get_document", _access(context), docid, part), []
+            )
 
     @tool
-    async def get_links(docid: str, part: argument.Part = None) -> CallToolResult:
+    async def get_links(context: Context, docid: str, part: argument.Part = None) -> CallToolResult:
         """List the documents that a document links to. Returns null if there is no such one."""
         with _told_to_the_agent():
-            return _result(*await service.look_up("get_links", docid, part), [])
+            return _result(*await service.look_up("get_links", _access(context), docid, part), [])
 
     @tool
-    async def navigate(query: str, start: argument.Start = None) -> CallToolResult:
+    async def navigate(
+        context: Context, query: str, start: argument.Start = None
+    ) -> CallToolResult:
         """Follow links to the page that answers the query. Returns a passage and the path."""
         with _told_to_the_agent():
-            return _result(*await service.look_up("navigate", query, start), [])
+            return _result(*await service.look_up("navigate", _access(context), query, start), [])
 
     @tool
     async def query_reports(
-        sql: argument.Sql = None, describe: argument.Describe = None
+        context: Context, sql: argument.Sql = None, describe: argument.Describe = None
     ) -> CallToolResult:
         """Run SQL on reports of the collection's builds and quality. No arguments lists tables."""
         with _told_to_the_agent():
-            answer = await service.query_reports(sql, describe)
+            answer = await service.query_reports(_access(context), sql, describe)
         return _result(answer, answer["snapshot_id"], [])
 
     return server
@@ -110,6 +119,12 @@ async def _offer_a_session(ctx: Any, call_next: Any) -> Any:
     if ctx.method == "server/discover":
         raise MCPError(METHOD_NOT_FOUND, "Use initialize.")
     return await call_next(ctx)
+
+
+def _access(context: Context) -> Access:
+    """That of the call's own request, not its session's. Whoever has stdio has the files too."""
+    request = context.request_context.request
+    return EVERYTHING if request is None else access_of(request)
 
 
 def _connection(context: Context, transport: str) -> tuple[str, str] | None:

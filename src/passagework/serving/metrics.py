@@ -6,20 +6,21 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from passagework.serving.snapshots import Snapshots
+from passagework.workspace.tokens import Access
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 
-def health(snapshots: Snapshots) -> dict[str, Any]:
-    served, problem = snapshots.current(), snapshots.problem
-    manifest = served.manifest
+def health(snapshots: Snapshots, access: Access) -> dict[str, Any]:
+    served, problem = snapshots.current(access), snapshots.problem
+    manifest, visible, allowed = served.manifest, served.parts.visible, served.parts.allowed
     return {
         "status": "degraded" if problem else "ok",
         "problem": problem,
         "snapshot_id": served.id,
         "snapshot_age_seconds": round((datetime.now(UTC) - manifest.created_at).total_seconds(), 1),
-        "documents": manifest.documents,
-        "passages": manifest.passages,
+        "documents": manifest.documents if visible is None else int(visible.sum()),
+        "passages": allowed.count if allowed else manifest.passages,
         "systems": list(manifest.setup.systems),
     }
 

@@ -35,6 +35,7 @@ class QueryLog:
 
     def __init__(self, workspace: Workspace) -> None:
         self._folder = workspace.facts / "query_log"
+        self._purges = workspace.purges
         self._waiting: deque[tables.Row] = deque(maxlen=10 * _BATCH_ROWS)
         self._wake = threading.Event()
         self._closing = False
@@ -60,7 +61,11 @@ class QueryLog:
             self._write()
 
     def _write(self) -> None:
-        if rows := [self._waiting.popleft() for _ in range(len(self._waiting))]:
+        rows = [self._waiting.popleft() for _ in range(len(self._waiting))]
+        if rows and (purged_at := self._purges.last_ordered()):
+            # A purge cannot reach into this process to see what they quote.
+            rows = [row for row in rows if row["searched_at"] > purged_at]
+        if rows:
             name = f"served-{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:8]}.parquet"
             try:
                 tables.write_rows(self._folder / name, _SCHEMA, rows)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from passagework.errors import InputError
 from passagework.serving.service import Service
 from passagework.serving.tools import MAX_HITS
+from passagework.workspace.tokens import Access
 
 MAX_BATCH_HITS = 25_000
 
@@ -20,16 +21,16 @@ class Retrieval(BaseModel):
     return_scores: bool = Field(False, description="Wrap a batch's passages with their scores.")
 
 
-def retrieve(service: Service, asked: Retrieval) -> dict[str, Any]:
+def retrieve(service: Service, asked: Retrieval, access: Access) -> dict[str, Any]:
     if (asked.query is None) == (asked.queries is None):
         raise InputError("Give either query or queries.")
     queries, k = asked.queries or [], asked.topk or (3 if asked.query is None else 5)
     if len(queries) * k > MAX_BATCH_HITS:
         raise InputError(f"A batch may ask for {MAX_BATCH_HITS:,} passages, queries times topk.")
-    served = service.tools.snapshots.current()
+    served = service.served(access)
 
     def results(query: str) -> list[dict[str, Any]]:
-        return [_entry(hit) for hit in service.find(query, k=k, served=served).listed()]
+        return [_entry(hit) for hit in service.find(query, served, k=k).listed()]
 
     result: list[Any]
     if asked.query is not None:

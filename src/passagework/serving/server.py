@@ -45,11 +45,11 @@ def run_on_stdio(service: Service) -> None:
     ended.result()
 
 
-def listen(host: str, port: int, token: str | None) -> socket.socket:
-    if not token and not is_loopback(host):
+def listen(host: str, port: int, has_tokens: bool) -> socket.socket:
+    if not has_tokens and not is_loopback(host):
         raise InputError(
-            f"{host!r} is not a loopback address. Set {TOKEN_VARIABLE} to a secret that clients "
-            "must send, or leave out --host."
+            f"{host!r} is not a loopback address. Give clients tokens with `passagework token "
+            f"add`, or set {TOKEN_VARIABLE} to a secret for all of them, or leave out --host."
         )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -79,7 +79,9 @@ def run_on_socket(
 ) -> None:
     _warm(service)
     config = uvicorn.Config(
-        Guard(RequestBodyLimitMiddleware(app, MAX_BODY_BYTES), token),
+        Guard(
+            RequestBodyLimitMiddleware(app, MAX_BODY_BYTES), token, service.tools.workspace.tokens
+        ),
         log_level="warning",
         access_log=False,
         proxy_headers=False,

@@ -8,10 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from passagework.errors import InputError, PassageworkError
+from passagework.errors import ForbiddenError, InputError, PassageworkError
 from passagework.serving import sql
 from passagework.serving.metrics import Metrics
+from passagework.serving.snapshots import Served
 from passagework.serving.tools import MAX_HITS, SNIPPET_TOKENS, Found, Tools
+from passagework.workspace.tokens import Access
 
 MAX_WAITING = 512
 MAX_WAITING_SQL = 64
@@ -64,24 +66,35 @@ class Service:
         self._processes = ThreadPoolExecutor(2, "sql")
         self._waiting = {self._threads: 0, self._processes: 0}
 
-    def find(self, query: str, **options: Any) -> Found:
-        found = self.tools.find(query, **options)
+    def served(self, access: Access) -> Served:
+        return self.tools.snapshots.current(access)
+
+    def find(self, query: str, served: Served, **options: Any) -> Found:
+        found = self.tools.find(query, served=served, **options)
         self.metrics.searches.labels("hit" if found.cached else "miss").inc()
         return found
 
-    async def look_up(self, tool: str, *arguments: Any) -> tuple[dict[str, Any] | None, str]:
+    async def look_up(
+        self, tool: str, access: Access, *arguments: Any
+    ) -> tuple[dict[str, Any] | None, str]:
         """Call `get_document`, `get_links` or `navigate`. Also returns the snapshot's id."""
 
         def work() -> tuple[dict[str, Any] | None, str]:
-            served = self.tools.snapshots.current()
+            served = self.served(access)
             return getattr(self.tools, tool)(*arguments, served=served), served.id
 
         return await self.call(tool, work)
 
-    async def query_reports(self, statement: str | None, describe: str | None) -> dict[str, Any]:
-        return await self.call(
-            "query_reports", lambda: sql.query_reports(self.tools.workspace, statement, describe)
-        )
+    async def query_reports(
+        self, access: Access, statement: str | None, describe: str | None
+    ) -> dict[str, Any]:
+        def work() -> dict[str, Any]:
+            self.tools.workspace.purges.require_finished()
+            return sql.query_reports(self.tools.workspace, statement, describe)
+
+        if not access.reports:
+            raise ForbiddenError("This token may not read the reports.")
+        return await self.call("query_reports", work)
 
     async def call[T](self, tool: str, work: Callable[[], T]) -> T:
         # Slow statements have a queue of their own, so that they never hold up a search.

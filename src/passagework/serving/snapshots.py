@@ -1,5 +1,6 @@
 """The snapshot that is served, with its cached results, and the change to the next one."""
 
+import copy
 import json
 import threading
 import time
@@ -18,11 +19,13 @@ from passagework.ranking.request import Request
 from passagework.ranking.search import search
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
+from passagework.workspace.tokens import EVERYTHING, Access
 
 _CACHE_CHARS = 64 << 20
 _ENTRY_CHARS = 1000  # What an entry or a passage takes up besides its text.
 _LABEL_CHARS = 300
 _RETRY_SECONDS = 5
+_VIEWS = 256
 
 
 class Ranking(NamedTuple):
@@ -32,14 +35,34 @@ class Ranking(NamedTuple):
 
 
 class Served:
-    """One open snapshot. A request holds on to it from start to end."""
+    """One open snapshot, as one caller may see it. A request holds on to it from start to end."""
 
     def __init__(self, workspace: Workspace, move: Move, memos: Memos) -> None:
         snapshot = workspace.snapshot(move.snapshot_id)
         self.id, self.manifest, self.move = snapshot.id, snapshot.manifest, move
-        self.parts = open_snapshot(workspace, snapshot, memos)
+        self.parts = self._whole = open_snapshot(workspace, snapshot, memos)
+        self.access = EVERYTHING
+        self._purges, self._purged = workspace.purges, 0
+        self._views: Any = LRUCache(_VIEWS)
+        self._sight = ""
         self._cache: Any = LRUCache(_CACHE_CHARS, getsizeof=lambda ranking: ranking.size)
         self._lock = threading.Lock()
+
+    def seen_by(self, access: Access) -> "Served":
+        """Without the documents that are purged as of now, or that the caller may not see."""
+        with self._lock:
+            if self._purges.has_more_than(self._purged):
+                self._purged = self._purges.count()
+                self._cache.clear()
+            if not self._purged and access is EVERYTHING:
+                return self
+            view = copy.copy(self)
+            view.access = access
+            view._sight = sight = json.dumps([self._purged, access.filters])
+            if sight not in self._views:
+                self._views[sight] = self._whole.restricted(self._purges.docids(), access.filters)
+            view.parts = self._views[sight]
+            return view
 
     def warm(self) -> None:
         """Load the indexes and models of `best`, and so prove that it can answer."""
@@ -52,7 +75,7 @@ class Served:
         """The ranking, which callers must not change, and whether it came from the cache."""
         rewrites = self.parts.system(system).rewrite
         reasoning = reasoning if rewrites else None
-        key = json.dumps([query, k, system, filters or None, reasoning], default=str)
+        key = json.dumps([self._sight, query, k, system, filters or None, reasoning], default=str)
         with self._lock:
             if (known := self._cache.get(key)) is not None:
                 return known, True
@@ -103,15 +126,19 @@ class Snapshots:
         """Why the snapshot in service may not be the one that was last published."""
         return self._problem or (self.follower.problem if self.follower else None)
 
-    def current(self) -> Served:
-        """The request that notices a move opens the new snapshot. Others go on with the old."""
-        if self._is_due() and self._changing.acquire(blocking=False):
+    def current(self, access: Access = EVERYTHING) -> Served:
+        """The request that notices a move opens the new snapshot.
+
+        Others go on with the old one, unless a purge has erased that.
+        """
+        erased = self._changing.locked() and not self._served.parts.folder.exists()
+        if (erased or self._is_due()) and self._changing.acquire(blocking=erased):
             try:
                 if self._is_due():
                     self._follow()
             finally:
                 self._changing.release()
-        return self._served
+        return self._served.seen_by(access)
 
     def _is_due(self) -> bool:
         if self._problem and time.monotonic() >= self._retry_at:

@@ -84,7 +84,7 @@ class Tools:
         _check(k, max_tokens, len(query) + len(reasoning or "") + len(conditions))
         served, system = served or self.snapshots.current(), system or "best"
         began = time.perf_counter()
-        memory = None if session is None else self._sessions.named(session)
+        memory = None if session is None else self._sessions.named((served.access.name, session))
         depth = k + min(memory.seen, _LOOK_AHEAD) if memory and prefer_unseen else k
         ranking, cached = served.rank(query, depth, system, filters, reasoning)
         hits, notes = ranking.passages, list(ranking.notes)
@@ -118,7 +118,7 @@ class Tools:
     ) -> dict[str, Any] | None:
         """A whole document, or one of its `parts`, from 1. A very long one comes only in parts."""
         served = served or self.snapshots.current()
-        if (number := served.parts.catalog.find(docid)) is None:
+        if (number := served.parts.find(docid)) is None:
             return None
         document = served.parts.catalog.document(number)
         pieces = budget.split(document.text, PART_TOKENS)

@@ -15,7 +15,13 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from passagework import progress
 from passagework.models.small import WEIGHTS
 from passagework.ranking import navigation
-from passagework.ranking.navigation import Policy, View, learned, most_similar, navigate
+from passagework.ranking.navigation import (
+    Policy,
+    best_matching,
+    learned,
+    most_similar,
+    navigate,
+)
 from passagework.training import loop, walks
 from passagework.training.job import TRAINED, Job, Measured, Score, Split
 from passagework.training.walks import Walk
@@ -24,7 +30,6 @@ from passagework.workspace.manifest import Model
 MEASURE = "success"
 _WALKS_EACH = 2
 _BATCH = 32
-_MATCH_SIZE = 48
 _DISCOUNT = 0.5
 _EXPLORATION = 0.1
 _MAX_LINKS_SEEN = 500
@@ -35,7 +40,7 @@ split = walks.split
 class Choice(NamedTuple):
     """The links of one page, and what is right."""
 
-    view: View
+    view: np.ndarray
     values: np.ndarray
     """_DISCOUNT to the power of each one's distance from the target; 0 if that is out of reach."""
 
@@ -44,12 +49,8 @@ def train(job: Job, data: Split, output: Path) -> None:
     examples = walks.walks(job, "training", data.training, _WALKS_EACH)
     watched = walks.walks(job, "watched", data.watched, 1)
     job.documents.update(page for walk in examples for page in walk.path)
-    size = len(examples[0].query)
     weights = loop.small_network(job, "follow", navigation.FOLLOW_FEATURES, -2)
     weights |= loop.small_network(job, "stop", navigation.PAGE_FEATURES, -4)
-    for name, inputs in (("query", size), ("content", 2 * size)):
-        start = job.random(name).normal(0, 0.1, (inputs, _MATCH_SIZE))
-        weights[name] = loop.tensor(job, start).requires_grad_()
 
     def held_out() -> float:
         policy = partial(learned, loop.as_arrays(weights))
@@ -62,7 +63,7 @@ def train(job: Job, data: Split, output: Path) -> None:
         yield from on_paths(batch, random)  # Or it would forget what its own walks seldom show.
         policy = partial(learned, loop.as_arrays(weights))
         steps = [step for walk in batch for step in _explore(job, policy, walk, random)]
-        follow, _ = learned(weights, _joined(job, [step.view for step in steps]))
+        follow, _ = learned(weights, _joined(job, steps))
         yield cross_entropy(follow, loop.tensor(job, np.concatenate([s.values for s in steps])))
 
     lessons = {"paths": on_paths} | ({"q-learning": on_own_walks} if job.options.q_learning else {})
@@ -70,7 +71,7 @@ def train(job: Job, data: Split, output: Path) -> None:
         for name, losses in lessons.items():
             loop.fit(job, weights, loop.Lesson(name, examples, _BATCH, losses, MEASURE, held_out))
     save_file(loop.on_cpu(weights), output / WEIGHTS)
-    (output / "config.json").write_text(json.dumps({"dimensions": size}))
+    (output / "config.json").write_text(json.dumps({"features": navigation.FOLLOW_FEATURES}))
 
 
 def _choices(job: Job, walk: Walk) -> Iterator[Choice]:
@@ -79,19 +80,17 @@ def _choices(job: Job, walk: Walk) -> Iterator[Choice]:
         left = job.recipe.navigate.max_links - step - 1
         nearest = np.argsort(distances, kind="stable")[:_MAX_LINKS_SEEN]
         links, distances = pages.links(walk.path[step])[nearest], distances[nearest]
-        view = pages.view(walk.query, links, walk.path[: step + 1], left)
+        view = pages.view(walk.goal, links, walk.path[: step + 1], left)
         yield Choice(view, np.where(distances <= left, _DISCOUNT**distances, 0))
 
 
-def _joined(job: Job, views: Sequence[View]) -> View:
-    queries = [np.broadcast_to(one.query, (len(one.content), len(one.query))) for one in views]
-    columns = [one.features for one in views], [one.content for one in views], queries
-    return View(*(loop.tensor(job, np.concatenate(column)) for column in columns))
+def _joined(job: Job, choices: Sequence[Choice]) -> Any:
+    return loop.tensor(job, np.concatenate([choice.view for choice in choices]))
 
 
 def _path_loss(job: Job, weights: loop.Tensors, choices: list[Choice]) -> Any:
     """Choosing a nearest link, valuing each link, and knowing the target when it is there."""
-    follow, stop = learned(weights, _joined(job, [choice.view for choice in choices]))
+    follow, stop = learned(weights, _joined(job, choices))
     values = loop.tensor(job, np.concatenate([choice.values for choice in choices]))
     sizes = [len(choice.values) for choice in choices]
     chosen = [
@@ -108,22 +107,19 @@ def _explore(job: Job, policy: Policy, walk: Walk, random: np.random.Generator) 
     for left in reversed(range(job.recipe.navigate.max_links)):
         if path[-1] == walk.path[-1] or not len(links := pages.links(path[-1])):
             break
-        view = pages.view(walk.query, links, path, left)
+        view = pages.view(walk.goal, links, path, left)
         follow = policy(view)[0]
-        if taken:
+        if taken is not None:
             yield Choice(taken, _DISCOUNT * torch.tensor([follow.max()]).sigmoid().numpy())
         n = random.integers(len(links)) if random.random() < _EXPLORATION else follow.argmax()
-        path, taken = (
-            [*path, int(links[n])],
-            View(view.features[[n]], view.content[[n]], view.query),
-        )
-    assert taken
+        path, taken = [*path, int(links[n])], view[[n]]
+    assert taken is not None
     yield Choice(taken, np.array([path[-1] == walk.path[-1]], dtype=float))
 
 
 def _outcome(job: Job, policy: Policy, walk: Walk) -> dict[str, float]:
     limits, pages = job.recipe.navigate, walks.pages_of(job)
-    paths = navigate(pages, policy, walk.query, walk.path[:1], limits.beam, limits.max_links)
+    paths = navigate(pages, policy, walk.goal, walk.path[:1], limits.beam, limits.max_links)
     ends = [path[-1] for path in paths]
     return {MEASURE: float(ends[0] == walk.path[-1]), "visited": float(walk.path[-1] in ends)}
 
@@ -132,6 +128,7 @@ def measure(job: Job, data: Split, model: Model) -> Measured:
     policies: dict[str, Policy] = {
         TRAINED: partial(learned, job.parts.weights(model)),
         "most similar link": most_similar,
+        "most similar link, with BM25": best_matching,
     }
     tasks, scores = walks.walks(job, "held out", data.held_out, 1), []
     with progress.bar("measure", len(tasks), "queries") as bar:

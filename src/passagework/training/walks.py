@@ -12,7 +12,8 @@ from passagework.errors import InputError
 from passagework.evaluation.judgments import SYNTHETIC, Judged
 from passagework.evaluation.synthetic import excerpt
 from passagework.models.embedder import load_embedder
-from passagework.ranking.navigation import Pages
+from passagework.ranking.coverage import dense
+from passagework.ranking.navigation import Goal, Pages
 from passagework.text.sentences import sentence_starts
 from passagework.training.job import Job, Split
 from passagework.training.queries import is_held_out
@@ -29,7 +30,7 @@ _WORDS = range(6, 61)
 
 
 class Walk(NamedTuple):
-    query: np.ndarray
+    goal: Goal
     path: list[int]
     """A shortest one, from the start to the target."""
     distances: list[np.ndarray]
@@ -43,7 +44,10 @@ def pages_of(job: Job) -> Pages:
 def embedder(job: Job) -> str:
     if not job.parts.setup.embedders:
         raise InputError("A navigator reads pages' vectors. Set embed.enabled: true, and build.")
-    return next(iter(job.parts.setup.embedders))
+    label = next(iter(job.parts.setup.embedders))
+    if dense(label) in job.parts.covered.partial:
+        raise InputError(f"{label} has not covered the corpus yet. Build until it has.")
+    return label
 
 
 def split(job: Job) -> Split:
@@ -92,6 +96,7 @@ def walks(job: Job, name: str, judged: Sequence[Judged], each: int) -> list[Walk
                 distance = dijkstra(backwards, indices=target, limit=limit, unweighted=True)
                 known, distance = target, distance.clip(max=limit + 1).astype(np.int8)
                 farthest = distance[distance <= limit].max()
+            goal = Goal.of(one.query, vector, job.parts.lucene, job.parts.catalog, None)
             random = job.random("walk", one.query_id)
             for length in random.integers(1, farthest + 1, each):
                 path, ahead = [int(random.choice(np.flatnonzero(distance == length)))], []
@@ -99,7 +104,7 @@ def walks(job: Job, name: str, judged: Sequence[Judged], each: int) -> list[Walk
                     links = pages.links(path[-1])
                     ahead.append(distance[links])
                     path.append(int(random.choice(links[ahead[-1] == ahead[-1].min()])))
-                found.append(Walk(vector, path, ahead))
+                found.append(Walk(goal, path, ahead))
             bar.update()
     return found
 

@@ -74,11 +74,11 @@ class Trials:
         rankings, relevances = [], []
         with progress.bar("tune: re-rank", len(self._requests), "queries") as bar:
             for request in self._requests:
-                ranking, _, question, _ = request.passages(first, depth + _CANDIDATES)
+                ranking, _, ask, _ = request.passages(first, depth + _CANDIDATES)
                 rows = ranking.rows[:depth]
                 rankings.append(ranking)
                 relevances.append(
-                    request.models.relevance(model, question, rows) if depth else rows
+                    request.models.relevance(model, ask.question, rows) if depth else rows
                 )
                 bar.update()
         board, scores = self._board([np.sort(ranking.rows) for ranking in rankings]), {}

@@ -1,7 +1,8 @@
 """Write-once caches of finished work, as Parquet files with a `key` column."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -97,11 +98,11 @@ def cache_parts(folder: Path) -> list[Path]:
     return sorted(folder.glob("[0-9]*.parquet"))
 
 
-def _name_part(path: Path, order: str | None = None) -> None:
+def _name_part(path: Path, order: str | None = None) -> Path:
     """Parts sort by age, so a later duplicate never changes what a key means."""
     sync(path)
     order = order or f"{time.time_ns():020d}"
-    path.replace(path.with_name(f"{order}-{file_digest(path)[:32]}.parquet"))
+    return path.replace(path.with_name(f"{order}-{file_digest(path)[:32]}.parquet"))
 
 
 def drop_damaged(folder: Path) -> None:
@@ -117,23 +118,28 @@ def prune(folder: Path, db: Database, live: str) -> None:
     for part in cache_parts(folder):
         query = f"SELECT DISTINCT key FROM {scan([part])} ANTI JOIN {live} USING (key)"
         dead = db.sql(query).to_arrow_table()["key"].combine_chunks()
-        if not len(dead):
-            continue
-        temporary, kept = temporary_name(part), 0
-        with (
-            pq.ParquetFile(part) as old,
-            pq.ParquetWriter(temporary, old.schema_arrow, compression="zstd") as new,
-        ):
-            for group in range(old.num_row_groups):
-                table = old.read_row_group(group)
-                table = table.filter(pc.invert(pc.is_in(table["key"], dead)))
-                if table.num_rows:
-                    new.write_table(table)
-                    kept += table.num_rows
-        if kept:
-            _name_part(temporary, order=part.stem.partition("-")[0])
-        temporary.unlink(missing_ok=True)
+        if len(dead):
+            rewrite(part, partial(_without, dead))
+
+
+def _without(keys: pa.Array, table: pa.Table) -> pa.Table:
+    return table.filter(pc.invert(pc.is_in(table["key"], keys)))
+
+
+def rewrite(part: Path, change: Callable[[pa.Table], pa.Table]) -> None:
+    """Put a part through `change`, a row group at a time. It keeps its place in the order."""
+    temporary, kept = temporary_name(part), 0
+    with (
+        pq.ParquetFile(part) as old,
+        pq.ParquetWriter(temporary, old.schema_arrow, compression="zstd") as new,
+    ):
+        for group in range(old.num_row_groups):
+            if (table := change(old.read_row_group(group))).num_rows:
+                new.write_table(table)
+                kept += table.num_rows
+    if not kept or _name_part(temporary, order=part.stem.partition("-")[0]) != part:
         part.unlink()
+    temporary.unlink(missing_ok=True)
 
 
 def cache_name(stage: str, *settings: Any) -> str:

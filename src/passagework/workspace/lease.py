@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ import psutil
 from pydantic import BaseModel
 
 from passagework.errors import BusyError
+from passagework.progress import say
 from passagework.workspace.heartbeat import EXPIRY_SECONDS, Heartbeat, is_alive
 from passagework.workspace.journal import Journal
 
@@ -19,6 +21,8 @@ class Holder(BaseModel, frozen=True):
     host: str
     pid: int | None
     """Set when one process runs the whole build, so that its death frees the lease at once."""
+    yields: bool = False
+    """It ends its work early if another run waits."""
 
     def has_died(self) -> bool:
         if self.pid is None or self.host != _host():
@@ -46,24 +50,52 @@ class Lease:
         self._journal = Journal(folder)
         self._run = run
 
-    def acquire(self, *, whole_build: bool, runner: int | None = None) -> None:
-        """`runner` is the id of the process that runs the whole build, if it is not this one."""
-        number, holder = self._read()
-        if holder and holder.run == self._run:
-            os.utime(self._journal.path(number))
-            return
-        if holder and is_alive(self._journal.path(number)) and not holder.has_died():
-            raise BusyError(
-                f"Run {holder.run} is building this workspace. Wait for it to end; if it was "
-                f"killed, its lease expires within {EXPIRY_SECONDS // 60} minutes."
-            )
-        me = Holder(run=self._run, host=_host(), pid=os.getpid() if whole_build else runner)
+    def acquire(
+        self,
+        *,
+        whole_build: bool,
+        runner: int | None = None,
+        yields: bool = False,
+        patient: bool = False,
+    ) -> None:
+        """`runner` is the id of the process that runs the whole build, if it is not this one.
+
+        It waits for a holder that `yields` and, if `patient`, for any.
+        """
+        waited = False
+        while True:
+            number, holder = self._read()
+            if holder and holder.run == self._run:
+                os.utime(self._journal.path(number))
+                return
+            if not holder or not is_alive(self._journal.path(number)) or holder.has_died():
+                break
+            if not (patient or (holder.yields and not yields)):
+                raise BusyError(
+                    f"Run {holder.run} is building this workspace. Wait for it to end; if it was "
+                    f"killed, its lease expires within {EXPIRY_SECONDS // 60} minutes."
+                )
+            if not waited:
+                say(f"Waiting for run {holder.run} to let go of the workspace.")
+            waited = True
+            self._wanted(number).touch()
+            time.sleep(1)
+        self._wanted(number).unlink(missing_ok=True)
+        pid = os.getpid() if whole_build else runner
+        me = Holder(run=self._run, host=_host(), pid=pid, yields=yields)
         if not self._journal.append(number, me.model_dump_json()):
             raise BusyError("Another run has just started to build this workspace.")
         self.check()
         for old in self._journal.numbers():
             if old < number:
                 self._journal.path(old).unlink(missing_ok=True)
+
+    def should_yield(self) -> bool:
+        number, holder = self._read()
+        return bool(holder and holder.yields and self._wanted(number).exists())
+
+    def _wanted(self, number: int) -> Path:
+        return self._journal.folder / f"wanted-{number}"
 
     def check(self) -> Path:
         number, holder = self._read()

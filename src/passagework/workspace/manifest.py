@@ -82,6 +82,25 @@ class Score(Stored, frozen=True):
     means: dict[str, float]
 
 
+class Coverage(Stored, frozen=True):
+    stage: str
+    target: str
+    signal: str
+    """Its name in ranking. Empty if no ranking has to allow for gaps in it."""
+    passages: int
+    covered: int
+
+    @property
+    def is_whole(self) -> bool:
+        return self.covered == self.passages
+
+    @property
+    def label(self) -> str:
+        name = f"{self.stage} ({self.target})" if self.target else self.stage
+        share = 100 * self.covered // max(1, self.passages)
+        return f"{name}: {self.covered:,} of {self.passages:,} passages, {share}%"
+
+
 class Manifest(Stored, frozen=True):
     format_version: int = FORMAT_VERSION
     code_version: str
@@ -99,6 +118,7 @@ class Manifest(Stored, frozen=True):
     setup: Setup
     analyzer: str
     leaderboard: tuple[Score, ...] = ()
+    coverage: tuple[Coverage, ...] = ()
     inputs: dict[str, str]
     """For each part of the snapshot, a digest of what it was made from."""
     files: dict[str, tuple[int, str]]

@@ -1,6 +1,7 @@
 """Reading and writing recipe.yaml."""
 
 import difflib
+import io
 import re
 from collections.abc import Iterable
 from importlib.resources import files
@@ -71,6 +72,11 @@ def apply(settings: dict[str, Any], assignments: Iterable[str]) -> None:
         section[last] = _parse(value, f"--set {key}") if structured else value
 
 
+def changed(recipe: Recipe, assignments: Iterable[str], where: str = "The recipe") -> Recipe:
+    apply(settings := recipe.model_dump(mode="json"), assignments)
+    return validate(settings, where)
+
+
 def validate(settings: Any, where: str) -> Recipe:
     if not isinstance(settings, dict):
         raise InputError(f"{where} must hold `key: value` lines, starting with `sources:`.")
@@ -107,6 +113,31 @@ def recipe_text(recipe: Recipe) -> str:
     settings["sources"] = [_short(source, "path") for source in recipe.sources]
     settings["embed"]["model"] = [_short(model, "name") for model in recipe.embed.model]
     return _HEADER + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+
+
+def edited(path: Path, recipe: Recipe) -> str:
+    """The file's text with the keys changed in which `recipe` differs. Comments stay."""
+    from ruamel.yaml import YAML
+
+    def merge(node: Any, old: dict[str, Any], new: dict[str, Any]) -> None:
+        for key in old.keys() - new.keys():
+            node.pop(key, None)
+        for key, value in new.items():
+            if key in old and old[key] == value:
+                continue
+            if all(isinstance(one, dict) for one in (node.get(key), old.get(key), value)):
+                merge(node[key], old[key], value)
+            else:
+                node[key] = value
+
+    editor, text = YAML(pure=True), io.StringIO()
+    editor.preserve_quotes, editor.width = True, 4096
+    written = editor.load(path.read_bytes())
+    merge(written, *(yaml.safe_load(recipe_text(one)) for one in (read_recipe(path), recipe)))
+    editor.dump(written, text)
+    if validate(_parse(text.getvalue(), str(path)), str(path)) != recipe:
+        raise InputError(f"{path} cannot be edited safely. Write it without anchors and aliases.")
+    return text.getvalue()
 
 
 def _short(value: BaseModel, key: str) -> Any:

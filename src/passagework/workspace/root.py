@@ -8,8 +8,10 @@ from passagework.errors import InputError
 from passagework.recipe import Recipe
 from passagework.workspace.files import write_text
 from passagework.workspace.pointer import Move, Pointer
+from passagework.workspace.purges import Purges
 from passagework.workspace.recipe_file import read_recipe, recipe_text
 from passagework.workspace.snapshot import Snapshot
+from passagework.workspace.tokens import Tokens
 
 RECIPE = "recipe.yaml"
 FOLLOWED = "followed"  # Marks a folder that `serve --follow` keeps.
@@ -31,6 +33,8 @@ class Workspace:
                 "Create one with `passagework init DIR --source PATH`."
             )
         self.pointer = Pointer(self.root / "pointer")
+        self.purges = Purges(self.root)
+        self.tokens = Tokens(self.root)
         self.snapshots = self.root / "snapshots"
         self.cache = self.root / "cache"
         self.staging = self.root / "staging"
@@ -44,9 +48,12 @@ class Workspace:
         write_text(directory / RECIPE, recipe_text(recipe))
         return cls(directory)
 
-    def recipe(self) -> Recipe:
+    def require_original(self) -> None:
         if (self.root / FOLLOWED).exists():
             raise InputError(f"{self.root} is a copy that a server keeps. Change its original.")
+
+    def recipe(self) -> Recipe:
+        self.require_original()
         return read_recipe(self.root / RECIPE)
 
     def snapshot_ids(self) -> list[str]:

@@ -64,6 +64,11 @@ def view_or_empty(db: Database, name: str, path: Path | None, schema: pa.Schema)
         db.from_arrow(schema.empty_table()).create(name)
 
 
+def texts(db: Database, table: str, column: str, values: Iterable[str]) -> None:
+    """Make a table of one column."""
+    db.from_arrow(pa.table({column: pa.array(list(values), pa.string())})).create(table)
+
+
 def batches(db: Database, query: str, parameters: Any = None) -> pa.RecordBatchReader:
     """Stream a result. It has a connection of its own, so `db` stays usable meanwhile."""
     return db.cursor().sql(query, params=parameters).to_arrow_reader(_BATCH_ROWS)

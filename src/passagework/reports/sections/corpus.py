@@ -21,6 +21,7 @@ _PROBLEMS = {
         SELECT * FROM rejects WHERE snapshot_id = ?
         ORDER BY row_number() OVER (PARTITION BY kind ORDER BY source), kind
     """,
+    "coverage": "SELECT * FROM coverage WHERE snapshot_id = ? ORDER BY stage, target",
     "truncation": "SELECT * FROM truncation WHERE snapshot_id = ? ORDER BY stage, model",
     "duplicates": "SELECT * FROM duplicates WHERE snapshot_id = ? ORDER BY similarity DESC, docid",
 }

@@ -1,0 +1,58 @@
+"""Build a candidate recipe beside production, a run at a time. Nothing is published.
+
+Trigger this DAG with the keys that differ, such as `embed.model=intfloat/e5-small-v2`. Later runs
+need none. A run ends when its minutes are spent, or as soon as a build waits for the workspace.
+The log of `record` says how far the candidate has come. Once it is ready, give the same keys to
+the `compare` DAG, then promote it or drop it with the `operate` DAG.
+
+- **Skipped from `begin`:** there is no candidate.
+"""
+
+import sys
+from pathlib import Path
+
+from airflow.sdk import DAG, Param
+
+# Airflow puts only the top of its DAGs folder on the path, and this file may lie deeper.
+sys.path.append(str(Path(__file__).parent))
+
+from passagework_wiring.operators import Step, sharded
+from passagework_wiring.workspace import Workspace, workspaces
+
+
+def candidate_dag(workspace: Workspace) -> DAG:
+    params = {
+        "settings": Param(
+            None,
+            type=["null", "array"],
+            items={"type": "string"},
+            title="Settings",
+            description="To start a candidate: one KEY=VALUE on each line.",
+        ),
+        "minutes": Param(
+            None,
+            type=["null", "number"],
+            minimum=0,
+            title="Minutes",
+            description="This run's time for models. If empty: the recipe's budget.minutes.",
+        ),
+    }
+    model, schedule = workspace.model_task(), workspace.settings.candidate_schedule
+    with workspace.dag("candidate", __doc__, schedule=schedule, params=params) as dag:
+        lease = Step(task_id="lease", step="candidate_lease", doc_md="Wait for any build to end.")
+        begin = Step(task_id="begin", step="candidate_begin", doc_md="Pin the candidate's models.")
+        chunk = sharded("chunk", "Split the current documents as the candidate would.")
+        claim = Step(task_id="claim", doc_md="Keep builds from removing the candidate's outputs.")
+        embed = sharded("embed", "Embed the passages that the cache lacks.", **model)
+        expand = sharded("expand", "Generate the queries that the cache lacks.", **model)
+        refine = sharded("refine", "Score or embed the generated queries, if asked to.", **model)
+        record = Step(task_id="record", doc_md="Note how much is covered.")
+        finish = Step(task_id="finish", doc_md="Release the lease.")
+
+        lease >> begin >> chunk >> claim >> embed >> expand >> refine >> record
+        record >> finish.as_teardown(setups=lease)
+    return dag
+
+
+for workspace in workspaces():
+    candidate_dag(workspace)

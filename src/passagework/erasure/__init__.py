@@ -1,0 +1,1 @@
+"""Finding and removing what a workspace has derived from purged documents."""

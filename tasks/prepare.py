@@ -1,0 +1,42 @@
+"""Fetch and convert all that builds and searches would, for machines that have no internet."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from passagework.build.setup import model_names, resolve_setup
+from passagework.indexes import java
+from passagework.models import hub, prepared
+from passagework.models.runtime import Runtime
+from passagework.models.trials import trials
+from passagework.progress import say
+from passagework.recipe import Recipe
+from passagework.workspace.files import user_cache
+
+
+def prepare(recipes: list[Recipe], root: Path) -> Iterator[tuple[str, str]]:
+    """Yields what is ready, and where."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    java.lucene("util.Version")  # This installs Java, and compiles our classes.
+    yield "Java", str(java.java_home())
+    done: set[str] = set()
+    for recipe in recipes:
+        setup, _ = resolve_setup(recipe, root, save=False, ask_servers=False)
+        # The machine that makes an image need not have the workers' GPU.
+        runtime = Runtime(root, recipe.device.replace("cuda", "auto"))
+        for model, trial in trials(setup, runtime):
+            if not model.endpoint:
+                say(f"Preparing {model.name}.")
+                trial()
+        names = {name for used in model_names(recipe, root).values() for name in used}
+        pinned = hub.pin(sorted(names - recipe.servers.keys() - done), root, save=False)
+        for name, model in pinned.items():
+            for one in filter(None, (model, model.base)):
+                hub.download(one, root, weights=True)  # A GPU reads these, and so does training.
+            if not model.local:
+                prepared.add(name, model)
+            yield "Model", name if model.local else f"{model.name}@{model.revision}"
+        done |= names
+    yield "Keep", f"{user_cache()} (PASSAGEWORK_CACHE)"
+    if done:
+        yield "Keep", f"{HF_HUB_CACHE} (HF_HUB_CACHE)"

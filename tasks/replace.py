@@ -1,0 +1,104 @@
+"""Replace the current snapshot with one that lacks the purged documents.
+
+It reads no source and not today's recipe, and passes no gate, so that none of them can stop it.
+"""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from passagework import schemas
+from passagework.build import caches, sealing
+from passagework.build.context import Build, Options, Plan
+from passagework.errors import PassageworkError
+from passagework.evaluation.judgments import Judged, load_judged, save_judged, without_documents
+from passagework.recipe import Budget, Recipe
+from passagework.reports import schema
+from passagework.tasks import begin, pipeline
+from passagework.tuning import choice
+from passagework.workspace import tables, trained
+from passagework.workspace.files import share
+from passagework.workspace.pointer import Action, Move
+from passagework.workspace.snapshot import Snapshot
+
+_INDEXING = pipeline.ORDER[pipeline.ORDER.index("chunk") : pipeline.ORDER.index("synthesize")]
+_CARRIED = ("rejects", "duplicates", "source_counts", "tuning", "tuning_trials")
+
+
+def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
+    """Returns the new snapshot's id. Judged queries are left out if they `quote` what is purged."""
+    workspace, now = build.workspace, datetime.now(UTC)
+    old = workspace.snapshot(move.snapshot_id)
+    old.require(("documents.", "aliases.", "judgments."), checksums=True)
+    recipe, purged = Recipe.model_validate(old.manifest.recipe), workspace.purges.docids()
+    plan = Plan(
+        snapshot_id=begin.next_id(workspace, now),
+        created_at=now,
+        options=Options(publish_anyway=True),
+        recipe=recipe,
+        setup=old.manifest.setup,
+        settings="",
+        pointer=move.number,
+        parent=old.manifest,
+        damaged=tuple(old.damaged_files()),
+        erasing=True,
+    )
+    no_models = recipe.model_copy(update={"budget": Budget(minutes=0)})
+    build.save_plan(plan.model_copy(update={"recipe": no_models}))
+    judged = (one for one in load_judged(old.folder / "judgments.parquet") if not quotes(one))
+    save_judged(build.table("judgments"), without_documents(judged, purged))
+    for name in (choice.FILE, trained.TRAINED_QUERIES):
+        if path := build.parent_file(name):
+            share(path, build.candidate / name)
+    _take_documents(build, old, purged)
+    for step in _INDEXING:
+        pipeline.run_step(build, step)
+    try:
+        for step in ("synthesize", "evaluate"):
+            pipeline.run_step(build, step)
+    except PassageworkError as error:
+        build.warn(f"Quality was not measured after the purge: {error}")
+
+    build.save_plan(plan)
+    manifest = sealing.seal(
+        Build(workspace, build.run), "; ".join(build.notes("objections")) or None
+    )
+    action: Action = "rollback" if move.held else "override" if manifest.refusal else "publish"
+    return workspace.pointer.move(move.number, action, plan.snapshot_id).snapshot_id
+
+
+def _take_documents(build: Build, old: Snapshot, purged: frozenset[str]) -> None:
+    """What `collect` would do."""
+    files = {
+        "previous": old.folder / "documents.parquet",
+        "aliases": old.folder / "aliases.parquet",
+    }
+    with build.timed("collect"), tables.database(build.scratch, **files) as db:
+        tables.texts(db, "purged", "docid", purged)
+        definitions = dict(schema.statements("tables"))
+        for name in (*_CARRIED, "document_changes"):
+            db.execute(definitions[name])
+            filed = build.workspace.facts / name / f"{old.id}.parquet"
+            if name in _CARRIED and filed.exists():
+                rows = f"SELECT * EXCLUDE (part) FROM {tables.scan([filed])}"
+                db.execute(f"INSERT INTO {name} BY NAME {rows}")
+        db.execute(tables.sql_file("stages/leave_out"))
+        for name in (*_CARRIED, "document_changes"):
+            rows = f"SELECT * EXCLUDE (snapshot_id) FROM {name}"
+            tables.write_query(db, build.fact_file(name, "collect"), rows)
+        kept = tables.batches(db, "FROM kept")
+        count = tables.write_batches(build.table("documents"), schemas.DOCUMENTS, kept)
+        tables.write_query(db, build.table("aliases"), "FROM kept_aliases")
+        signed = build.uses_file(caches.signatures(build).folder.name, "collect")
+        tables.write_query(db, signed, "SELECT DISTINCT text_hash AS key FROM kept")
+        lost = dict(db.execute("SELECT source, documents FROM lost").fetchall())
+        stale = tables.scalar(db, "SELECT count(*) FROM kept WHERE stale")
+
+    rejected = old.manifest.rejected + sum(lost.values())
+    sources = {
+        name: counts.model_dump() | {"documents": counts.documents - lost.get(name, 0)}
+        for name, counts in old.manifest.sources.items()
+    }
+    totals = {"documents": count, "sources": sources, "rejected": rejected, "stale": stale}
+    for name, value in totals.items():
+        build.note("manifest", name, value)
+    build.note("counts", "read", old.manifest.documents + old.manifest.rejected)
