@@ -81,7 +81,7 @@ def run(build: Build) -> str | None:
 def _require_whole_feeds(db: tables.Database) -> None:
     """What cannot be read may be a deletion."""
     feeds = "SEMI JOIN (FROM sources WHERE feed) USING (source)"
-    unread = "kind = 'unreadable' OR starts_with(reason, 'bad line')"
+    unread = "kind = 'unreadable' OR regexp_matches(reason, '^bad (line|row):')"
     query = f"SELECT source, place(path, record), reason FROM rejected {feeds} WHERE {unread}"
     for source, path, reason in db.execute(f"{query} LIMIT 1").fetchall():
         raise UnreachableError(

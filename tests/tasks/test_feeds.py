@@ -27,11 +27,15 @@ def texts(project):
 def test_upserts_and_deletes_apply_in_order_on_top_of_an_export(project):
     fed(project).build()
     change(project, "9.jsonl", {"id": "owl", "text": "Owls hoot."}, {"id": "bee", "op": "delete"})
-    change(project, "10.jsonl", {"id": "owl", "op": "upsert", "text": "Owls nest in barns."})
+    change(
+        project,
+        "10.jsonl",
+        {"id": "owl", "op": "upsert", "action": "read", "text": "Owls nest in barns."},
+    )
     project.build()
     expected = {k: v for k, v in ANIMALS.items() if k != "bee"} | {"owl": "Owls nest in barns."}
     assert texts(project) == expected and project.status()["rejected"] == 0
-    assert passagework.open(project.root).get_document("owl").metadata == {}
+    assert passagework.open(project.root).get_document("owl").metadata == {"action": "read"}
 
     change(project, "11.jsonl", {"id": "bee", "text": "Bees."}, {"id": "gnu", "deleted": True})
     (project.feed / "12.csv").write_text("Changes for Friday\n\nID;Operation\nfox;DELETE\n")
@@ -53,6 +57,7 @@ def built(tmp_path_factory):
     [
         ('{"id": "fox", "op": "erase"}\n', "'erase', not upsert or delete"),
         ('{"id": "owl", "text": "Hoot."}\n{"id": "fox", "op": "dele', "has a gap"),
+        ('{"id": "owl", "text": "Hoot."}\n{"key": "fox", "op": "delete"}\n', "needs an id"),
     ],
 )
 def test_a_change_that_cannot_be_read_stops_the_build(built, content, message):

@@ -113,7 +113,7 @@ def _tables(path: Path) -> list[Iterator[Row]]:
         return [_as_shown(read_rows(read_lines(path), _is_header, ",")[1])]
     try:
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            return [iter(list(workbook._rows(sheet))) for sheet in book.worksheets]
+            return [iter(list(workbook.rows(sheet))) for sheet in book.worksheets]
     except Exception as error:  # A damaged package fails in zipfile, in XML or in openpyxl.
         reason = getattr(error, "strerror", None) or first_line(error)
         raise InputError(f"{path} cannot be read as XLSX: {reason}") from None

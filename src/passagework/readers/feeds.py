@@ -1,5 +1,7 @@
 """What a record of a change feed asks for."""
 
+from collections.abc import Mapping
+
 from passagework.readers.failures import FileError
 
 # Names as `fields.plain` gives them.
@@ -8,6 +10,12 @@ FLAG = ("deleted", "isdeleted")
 _DELETES = {"delete", "deleted", "d", "remove", "removed"}
 _UPSERTS = {"upsert", "insert", "update", "create", "index", "add", "put", "i", "u", "c", "r", ""}
 _YES, _NO = {"true", "yes", "y", "t", "1"}, {"false", "no", "n", "f", "0", ""}
+
+
+def marks(names: Mapping[str, str]) -> list[str]:
+    """`names` has a record's fields by their plain names. A second operation is only metadata."""
+    firsts = (next((one for one in group if one in names), None) for group in (OPERATION, FLAG))
+    return [names[one] for one in firsts if one]
 
 
 def is_deletion(field: str, value: str) -> bool:

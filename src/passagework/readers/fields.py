@@ -90,8 +90,8 @@ class Columns:
                 rest.pop(name, None)
         if item.options.feed:
             if not docid.strip():
-                return item.reject("a record in a feed needs an id", line)
-            marks = [name for name in rest if plain(name) in feeds.OPERATION + feeds.FLAG]
+                return item.reject("bad row: a record in a feed needs an id", line)
+            marks = feeds.marks({plain(name): name for name in rest})
             deletions = [feeds.is_deletion(plain(name), as_id(rest.pop(name))) for name in marks]
             if any(deletions):
                 return item.document("", docid=docid, record=line, deleted=True)

@@ -22,7 +22,7 @@ from passagework.readers.tables import Table
 def read(item: Item) -> Iterator[Record]:
     office.check_package(item)
     with closing(openpyxl.load_workbook(item.stream, read_only=True, data_only=True)) as book:
-        sheets = ((sheet.title, Table(item, _rows(sheet))) for sheet in book.worksheets)
+        sheets = ((sheet.title, Table(item, rows(sheet))) for sheet in book.worksheets)
         tables = {name: table for name, table in sheets if table.head}
         is_corpus = any(table.header for table in tables.values())
         if tables and not is_corpus and (item.named or item.options.text_field):
@@ -41,7 +41,7 @@ def read(item: Item) -> Iterator[Record]:
             )
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def rows(sheet: Any) -> Iterator[Row]:
     # Some writers declare a smaller range than they fill.
     sheet.reset_dimensions()
     for number, row in enumerate(sheet.iter_rows(), 1):
