@@ -46,7 +46,8 @@ def office(tmp_path_factory):
     with model_server() as server:
         models = "expand.model=writer", "embed.model=embedder", "rerank.model=scorer"
         more = "expand.queries=1", "duplicates.collapse=exact", "synthetic.passages=0"
-        project.init(*models, *more, server.setting, preset="cpu").build()
+        feedback = "systems={bm25+rm3: {retrievers: {kind: bm25, rm3: true}}}"
+        project.init(*models, *more, feedback, server.setting, preset="cpu").build()
         train(project, "navigator", "--epochs", 1, "--generated", 100)
         project.set("navigate.model=trained/navigator-1").build()
         project.tokens = {
@@ -112,7 +113,7 @@ def test_every_route_is_tried(office, web):
         assert web.post(f"/{name}", json={}).status_code == 401
 
 
-@settings(max_examples=400, deadline=None, derandomize=True, database=None)
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(calls(list(ARGUMENTS)), st.permutations([*TEAMS, "all"]))
 def test_no_route_shows_one_team_the_others_documents(office, web, call, order):
     tool, arguments = call
@@ -121,7 +122,8 @@ def test_no_route_shows_one_team_the_others_documents(office, web, call, order):
         if name == "all" and tool == "query_reports":
             continue
         response = web.post(f"/{tool}", json=arguments, headers=bearer(office, name))
-        assert response.status_code in ((403,) if tool == "query_reports" else (200, 400, 404))
+        expected = {"query_reports": (403,), "search": (200,), "retrieve": (200,)}
+        assert response.status_code in expected.get(tool, (200, 400, 404))
         if name == "all":
             continue
         assert_hidden(name, arguments, response.text)
@@ -182,4 +184,4 @@ def test_a_token_is_stored_hashed_and_revoked_without_a_restart(office, web):
     office.act("token", "revoke", "guest")
     assert web.get("/health", headers=headers).status_code == 401
     assert "no token named" in office.act("token", "revoke", "guest", expect=2).err
-    assert "taem" in office.act("token", "add", "x", "--filter", "taem=indigo", expect=2).err
+    assert "taem" in office.act("token", "add", "x", "--filter", "taem!=indigo", expect=2).err

@@ -37,7 +37,11 @@ def _row(access: Access) -> tuple[str, ...]:
 def _add(workspace: Workspace, name: str, conditions: list[str], reports: bool) -> None:
     filters = read_filters(conditions)
     catalog = Catalog(workspace.snapshot(workspace.current().snapshot_id).folder)
-    passing = DocumentFilter(catalog).matching(filters)
+    documents = DocumentFilter(catalog)
+    passing = documents.matching(filters)
+    for field in filters:
+        if not documents.has_field(field):  # With != a misspelt field would show everything.
+            raise InputError(f"No document has the field {field!r}. Check its spelling and case.")
     print(workspace.tokens.add(name, filters, reports=reports))
     say(f"It sees {passing.sum():,} of {len(passing):,} documents. Keep it: only a hash is stored.")
     if reports and filters:

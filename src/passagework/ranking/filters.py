@@ -52,6 +52,9 @@ class DocumentFilter:
                 passing &= self._test(str(field), test, operand)
         return passing
 
+    def has_field(self, field: str) -> bool:
+        return bool(self._values(field))
+
     def _test(self, field: str, test: str, operand: Any) -> np.ndarray:
         values = self._values(field)
         if test in _ORDERS:
