@@ -1,7 +1,7 @@
 """List the sources, and plan the reading of the files that may have changed."""
 
 from contextlib import suppress
-from itertools import batched
+from itertools import islice
 from pathlib import Path
 
 import duckdb
@@ -21,6 +21,7 @@ from passagework.workspace.cache import drop_damaged
 from passagework.workspace.files import remove_tree, replacing
 
 _MIN_SHARD_BYTES = 16 << 20
+_BATCH = 20_000
 
 
 def listing_file(build: Build) -> Path:
@@ -67,25 +68,35 @@ def plan(build: Build) -> list[shards.Shard]:
 def _list(build: Build, source: Source, writer: pq.ParquetWriter) -> None:
     options = build.recipe.ingest_options(source)
     shared = source.path, digest(VERSION, options.model_dump(mode="json", exclude={"exclude"}))
-    for batch in batched(list_files(source, options, build.workspace.root), 20_000):
-        # By columns: this is most of what an unchanged run over many files does.
-        if files := [entry for entry in batch if isinstance(entry, SourceFile)]:
-            blank = [None] * len(files)
-            same = ([value] * len(files) for value in shared)
-            columns = [*same, *zip(*files, strict=True), blank, blank]
+    entries, width = list_files(source, options, build.workspace.root), len(SourceFile._fields)
+    while True:
+        # This is most of what an unchanged run over many files does. The cells are held in one
+        # list, as a batch of tuples would keep the garbage collector busy for a third of the time.
+        cells: list[object] = []
+        rejects: list[Reject] = []
+        for entry in islice(entries, _BATCH):
+            if isinstance(entry, SourceFile):
+                cells.extend(entry)
+            else:
+                rejects.append(entry)
+        if count := len(cells) // width:
+            same = (pa.repeat(value, count) for value in shared)
+            blank = pa.nulls(count)
+            columns = [*same, *(cells[n::width] for n in range(width)), blank, blank]
             writer.write_table(pa.table(columns, schema=schemas.LISTING))
-        if len(files) < len(batch):
-            rejects = [
+        if rejects:
+            rows = [
                 {
                     "source": source.path,
                     "name": r.path,
                     "reason": r.reason,
                     "unreadable": r.unreadable,
                 }
-                for r in batch
-                if isinstance(r, Reject)
+                for r in rejects
             ]
-            writer.write_table(pa.Table.from_pylist(rejects, schemas.LISTING))
+            writer.write_table(pa.Table.from_pylist(rows, schemas.LISTING))
+        if count + len(rejects) < _BATCH:
+            return
 
 
 def _open_ledger(db: tables.Database, path: Path) -> None:

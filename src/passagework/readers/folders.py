@@ -27,8 +27,7 @@ def walk(root: Path, selection: Selection, workspace: Path) -> Iterator[SourceFi
         prefix, folder = pending.pop()
         try:
             # Only names are held: a folder may have half a million entries.
-            with os.scandir(folder) as entries:
-                bases = sorted(entry.name for entry in entries)
+            bases = sorted(os.listdir(folder))  # noqa: PTH208
         except OSError as error:
             if not prefix:
                 raise UnreachableError(f"cannot list source {root}: {error.strerror}") from None
