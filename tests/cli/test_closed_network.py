@@ -48,7 +48,7 @@ def test_after_prepare_a_cpu_build_needs_only_loopback(project, cache):
     assert (prepared := run("prepare")).returncode == 0, prepared.stderr
     assert prepared.stdout.count("Model") == 4
 
-    project.write(ANIMALS).judge({"which bird hunts by sound": ["owl"]})
+    project.write(ANIMALS).judge({"what do whales eat": ["whale"]})
     for arguments in (
         ("init", project.root, "--source", project.corpus, *project._judged),
         ("doctor", project.root),

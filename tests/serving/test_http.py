@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from passagework.serving import server, service
 from passagework.serving.service import OverloadedError, Service
 from passagework.serving.tools import Tools
+from passagework.workspace.tokens import EVERYTHING
 
 
 def samples(web):
@@ -104,8 +105,9 @@ def test_a_full_queue_of_statements_refuses_more_but_lets_searches_by(zoo):
         await asyncio.sleep(0)
         try:
             with pytest.raises(OverloadedError, match="64 such calls"):
-                await busy.query_reports("SELECT 1", None)
-            assert (await busy.call("search", lambda: busy.find("owl"))).hits[0]["docid"] == "owl"
+                await busy.query_reports(EVERYTHING, "SELECT 1", None)
+            found = await busy.call("search", lambda: busy.find("owl", busy.served(EVERYTHING)))
+            assert found.hits[0]["docid"] == "owl"
         finally:
             released.set()
         assert all(await waiting)
@@ -160,7 +162,7 @@ def test_other_addresses_need_a_token(zoo, monkeypatch, host):
     monkeypatch.setenv("PASSAGEWORK_TOKEN", " ")
     monkeypatch.setattr(server.socket, "create_server", lambda *_, **__: pytest.fail("It bound."))
     outcome = zoo.run("serve", "--host", host)
-    assert outcome.status == 2 and "Set PASSAGEWORK_TOKEN" in outcome.err
+    assert outcome.status == 2 and "set PASSAGEWORK_TOKEN" in outcome.err
 
 
 def test_a_port_in_use_is_reported(zoo, web):

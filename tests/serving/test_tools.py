@@ -10,6 +10,7 @@ from model_server import model_server
 from passagework.serving import budget, snapshots
 from passagework.serving.metrics import health
 from passagework.serving.tools import Tools
+from passagework.workspace.tokens import EVERYTHING
 
 
 @pytest.fixture
@@ -114,9 +115,9 @@ def test_publications_and_rollbacks_are_followed_and_damage_is_not(project, monk
     index = project.snapshot() / "lucene"
     aside = index.rename(project.folder / "aside")
     assert colours() == (blue, "blue", "blue")
-    state = health(tools.snapshots)
+    state = health(tools.snapshots, EVERYTHING)
     assert (state["status"], state["snapshot_id"]) == ("degraded", blue)
     assert f"{red} is damaged" in state["problem"]
     aside.rename(index)
     assert colours() == (red, "red", "red")
-    assert health(tools.snapshots)["status"] == "ok"
+    assert health(tools.snapshots, EVERYTHING)["status"] == "ok"
