@@ -11,6 +11,7 @@ from benchmarks import common
 from benchmarks.common import OUTPUTS, WHOLE, Bench, data, judged, report
 from passagework.evaluation.paired import against_baseline
 from passagework.readers.qrels import read_qrels
+from passagework.workspace.trained import read_record
 
 UNTUNED = WHOLE, "tune.enabled=false"
 # Two generators over all 5,183 abstracts take three hours of one core.
@@ -53,6 +54,20 @@ def against(what: str, ours: list[float], theirs: list[float], ratio: float | No
     report(f"{what}, {len(ours)} queries", figure, aim, met)
 
 
+def on_new_abstracts(bench: Bench, model: str) -> None:
+    """Over half of the test claims cite an abstract that a training claim cites too."""
+    train, test = (read_qrels(data("scifact") / "qrels" / f"{n}.tsv") for n in ("train", "test"))
+    record = read_record(bench.root / "trained" / model)
+    cited = {docid for one in record.trained_on for docid in train[one.query_id]}
+    query = """
+        SELECT query_id, value FROM training_scores
+        WHERE model = ? AND system = ? AND measure = 'nDCG@10' AND query_set = 'test' ORDER BY ALL
+    """
+    rows = (bench.sql(query, f"trained/{model}", system) for system in ("trained", "untrained"))
+    ours, theirs = ([value for q, value in one if cited.isdisjoint(test[q])] for one in rows)
+    against("On abstracts that no training claim cites, against untrained", ours, theirs, None)
+
+
 def doc2query() -> None:
     bench = scifact("doc2query", "expand.queries=5", corpus=scifact_sample())
     bench.train("doc2query")
@@ -62,6 +77,7 @@ def doc2query() -> None:
     )
     for name, theirs in zip(("bm25", "the untrained generator"), baselines, strict=True):
         against(f"Doc2query, nDCG@10 against {name}", ours, theirs)
+    on_new_abstracts(bench, "doc2query-1")
     for generator, copied, new in bench.sql("SELECT generator, copied, new FROM generated_terms"):
         report(f"Terms of the {generator} generator, copied and new", f"{copied:,} and {new:,}")
 
@@ -75,6 +91,7 @@ def reranker() -> None:
     )
     against("Re-ranker, nDCG@10 against the untrained one", ours, untrained, 1.05)
     against("Re-ranker, nDCG@10 against BM25 alone", ours, first, None)
+    on_new_abstracts(bench, "reranker-1")
 
 
 def reformulator() -> None:
