@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import time
+from urllib.error import HTTPError
 from urllib.parse import quote
 
 import psutil
@@ -78,6 +79,15 @@ class RunningAirflow:
 
     def announced(self, name):
         """The snapshot ids in a workspace's asset events, oldest first."""
-        events = self.api.get("assets/events?order_by=timestamp")["asset_events"]
+        events = wait_for(self._events, 60)["asset_events"]
         uri = f"passagework://index/{name}"
         return [event["extra"]["snapshot_id"] for event in events if event["uri"] == uri]
+
+    def _events(self):
+        """Airflow answers 500 while a run that an event created is queued, with no start date."""
+        try:
+            return self.api.get("assets/events?order_by=timestamp")
+        except HTTPError as error:
+            if error.code != 500:
+                raise
+            return None
