@@ -13,8 +13,9 @@ install: $(READY)
 demo: $(READY)
 	$(BIN)/passagework demo
 
+# Two workers fill two cores, so further threads of PyTorch or BLAS would only spin.
 test: $(READY)
-	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

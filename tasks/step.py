@@ -4,6 +4,7 @@ REQUEST is a JSON object with `workspace`, `step`, `run`, `params` and perhaps `
 RESULT gets a JSON object: an `Answer`, or else `error` and whether to `retry`.
 """
 
+import gc
 import json
 import os
 import shlex
@@ -180,6 +181,7 @@ def main(request: str, result: str) -> int:
         message, status = report_failure(error)
         answer = {"error": message, "retry": getattr(error, "may_pass", True)}
     Path(result).write_text(json.dumps(answer))
+    gc.freeze()  # Python's last search for cycles would take a tenth of a short step's time.
     return status
 
 

@@ -243,8 +243,11 @@ def test_a_user_triggers_a_full_rebuild_from_its_form(browser, airflow, schedule
     element("//label[.//input[@name='element_full']]").click()
     element("//button[@data-testid='trigger-dag-submit']").click()
     WebDriverWait(browser, 60).until(lambda _: "/runs/manual" in browser.current_url)
+    page = browser.current_url
+    browser.get("about:blank")  # Drawn without a GPU, a running DAG's page takes most of a core.
     run = airflow.ended(airflow.runs("handbook.build")[-1])
     assert (run["triggered_by"], run["conf"]["full"]) == ("ui", True)
+    browser.get(page)
     element(
         "//*[@data-testid='header-card']//*[@data-testid='state-badge'][contains(., 'Success')]"
     )
