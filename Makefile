@@ -5,6 +5,7 @@ READY := .venv/.ready
 # Servers for the checks, from conda-forge.
 PROGRAMS := .tools/programs
 export PATH := $(PATH):$(CURDIR)/$(PROGRAMS)/bin
+export UV_COMPILE_BYTECODE ?= 1
 
 .PHONY: install demo test lint bench check-s3 check-cluster lock
 
@@ -13,9 +14,9 @@ install: $(READY)
 demo: $(READY)
 	$(BIN)/passagework demo
 
-# Two workers fill two cores, so further threads of PyTorch or BLAS would only spin.
+# Three workers keep two cores busy while one waits for Airflow. More threads would only spin.
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -48,6 +49,6 @@ $(UV):
 
 $(READY): requirements.lock pyproject.toml | $(UV)
 	$(UV) venv --quiet --allow-existing --python 3.12 .venv
-	$(UV) pip install --quiet --python .venv --compile-bytecode --requirement requirements.lock
+	$(UV) pip install --quiet --python .venv --requirement requirements.lock
 	$(UV) pip install --quiet --python .venv --no-deps --editable .
 	touch $@

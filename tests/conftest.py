@@ -11,7 +11,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(items):
     """Start the longest files first, so that no worker is left with one at the end."""
-    longest = ("test_real_scheduler.py", "test_crashes.py", "test_with_models.py")
+    names = ("real_scheduler", "crashes", "with_models", "incremental", "fine_tuning")
+    longest = {f"test_{name}.py" for name in names}
     items.sort(key=lambda item: item.path.name not in longest)
 
 
