@@ -10,10 +10,10 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(items):
-    """Start the longest files first, so that no worker is left with one at the end."""
+    """The longest files go first and the quickest last, so that the workers end together."""
     names = ("real_scheduler", "crashes", "with_models", "incremental", "fine_tuning")
     longest = {f"test_{name}.py" for name in names}
-    items.sort(key=lambda item: item.path.name not in longest)
+    items.sort(key=lambda i: (i.path.name not in longest, i.path.parent.name == "readers"))
 
 
 def pytest_make_parametrize_id(val, argname):

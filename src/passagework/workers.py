@@ -1,5 +1,7 @@
 """Pools of child processes."""
 
+import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -35,6 +37,7 @@ def bounded_map[T, R](
 
 def _follow_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    atexit.register(gc.freeze)  # The parent need not wait for Python's last search for cycles.
 
     def wait() -> None:
         parent = multiprocessing.parent_process()

@@ -58,6 +58,13 @@ def test_snapshots_share_unchanged_files(project):
     assert project.search("fox")[0].metadata == {"shelf": "B"}
 
 
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("sound")).write(ANIMALS)
+    project.init("tune.enabled=false").build()
+    return project
+
+
 @pytest.mark.parametrize(
     "pattern",
     [
@@ -71,8 +78,8 @@ def test_snapshots_share_unchanged_files(project):
     ],
 )
 @pytest.mark.parametrize("damage", ["delete", "cut", "flip"])
-def test_a_damaged_file_is_noticed_and_rebuilt(project, pattern, damage):
-    project.write(ANIMALS).init("tune.enabled=false").build()
+def test_a_damaged_file_is_noticed_and_rebuilt(project, sound, pattern, damage):
+    shutil.copytree(sound.folder, project.folder, dirs_exist_ok=True)
     expected = project.rankings(["fox owl desert"])
     path = next(project.snapshot().glob(pattern))
     content = path.read_bytes()
