@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks import common
 from benchmarks.common import OUTPUTS, WHOLE, Bench, data, judged, report
 from passagework.evaluation.paired import against_baseline
-from passagework.readers.qrels import read_qrels
+from passagework.judgments.qrels import read_qrels
 from passagework.workspace.trained import read_record
 
 UNTUNED = WHOLE, "tune.enabled=false"

@@ -14,9 +14,9 @@ from passagework.evaluation.judgments import read_judged, save_judged, without_d
 from passagework.hashing import digest
 from passagework.mirror.sending import send
 from passagework.progress import say
-from passagework.readers.sources import list_files
 from passagework.recipe import Recipe
 from passagework.reports import database, facts
+from passagework.sources.listing import list_files
 from passagework.workspace import trained
 from passagework.workspace.files import write_text
 from passagework.workspace.manifest import Manifest

@@ -16,9 +16,9 @@ from passagework.build import caches, shards, unchanged
 from passagework.build.context import Build, StageRun
 from passagework.errors import UnreachableError, first_line
 from passagework.hashing import digest, file_digest
-from passagework.readers.files import FileReader
-from passagework.readers.records import Document, Record, Reject
-from passagework.readers.sources import SourceFile, fetch
+from passagework.parsing.files import FileReader
+from passagework.parsing.records import Document, Record, Reject
+from passagework.sources.listing import SourceFile, fetch
 from passagework.workspace import tables
 from passagework.workspace.cache import CacheWriter
 

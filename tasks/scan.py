@@ -12,10 +12,10 @@ from passagework import schemas
 from passagework.build import caches, shards, unchanged
 from passagework.build.context import Build
 from passagework.hashing import digest, file_digest
-from passagework.readers.files import VERSION
-from passagework.readers.records import Reject
-from passagework.readers.sources import SourceFile, list_files
+from passagework.parsing.files import VERSION
+from passagework.parsing.records import Reject
 from passagework.recipe import Source
+from passagework.sources.listing import SourceFile, list_files
 from passagework.workspace import tables
 from passagework.workspace.cache import drop_damaged
 from passagework.workspace.files import remove_tree, replacing

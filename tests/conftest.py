@@ -13,7 +13,7 @@ def pytest_collection_modifyitems(items):
     """The longest files go first and the quickest last, so that the workers end together."""
     names = ("real_scheduler", "crashes", "with_models", "incremental", "fine_tuning")
     longest = {f"test_{name}.py" for name in names}
-    items.sort(key=lambda i: (i.path.name not in longest, i.path.parent.name == "readers"))
+    items.sort(key=lambda i: (i.path.name not in longest, i.path.parent.name == "parsing"))
 
 
 def pytest_make_parametrize_id(val, argname):

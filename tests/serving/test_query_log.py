@@ -1,6 +1,6 @@
 from harness import ANIMALS
 
-from passagework.readers.queries import read_queries
+from passagework.judgments.queries import read_queries
 from passagework.serving.tools import Tools
 
 

@@ -7,7 +7,7 @@ from harness import ANIMALS, prose
 from sample_phrases import PHRASES, SCANNED
 
 import passagework
-from passagework.readers.files import FileReader
+from passagework.parsing.files import FileReader
 
 ODD_IDS = ["007", "7", "a.b", "a b", "a#1", "a_1", "a", "NA", "null", "ünï😀", "x'); DROP--"]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from passagework.errors import InputError, UnreachableError, first_line
 from passagework.models import server
-from passagework.readers.cleaning import jsonable
-from passagework.readers.fields import as_text
+from passagework.parsing.cleaning import jsonable
+from passagework.parsing.fields import as_text
 from passagework.workspace.manifest import Model
 
 type Message = dict[str, Any]

@@ -8,11 +8,11 @@ from typing import Any
 from passagework.agents.options import Grading
 from passagework.errors import InputError
 from passagework.evaluation.judgments import read_judged
-from passagework.readers.cleaning import storable
-from passagework.readers.fields import Names, as_id, as_text, candidates
-from passagework.readers.listings import bad_line, read_lines
-from passagework.readers.qrels import read_qrels
-from passagework.readers.queries import QUERY_ID, read_queries
+from passagework.judgments.lines import bad_line, read_lines
+from passagework.judgments.qrels import read_qrels
+from passagework.judgments.queries import QUERY_ID, read_queries
+from passagework.parsing.cleaning import storable
+from passagework.parsing.fields import Names, as_id, as_text, candidates
 from passagework.workspace.root import Workspace
 
 _ANSWERS: Names = (("answer", "answers", "goldenanswers"),)

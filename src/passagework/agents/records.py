@@ -10,9 +10,9 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from passagework.errors import InputError
 from passagework.hashing import digest
-from passagework.readers.cleaning import jsonable
-from passagework.readers.fields import as_id, as_text
-from passagework.readers.listings import read_lines
+from passagework.judgments.lines import read_lines
+from passagework.parsing.cleaning import jsonable
+from passagework.parsing.fields import as_id, as_text
 from passagework.workspace.files import write_text
 
 COMPLETED, SERVER_ERROR = "completed", "server_error"

@@ -6,7 +6,7 @@ from typing import Any
 
 from passagework.agents.chat import Call
 from passagework.errors import InputError
-from passagework.readers.fields import as_id
+from passagework.parsing.fields import as_id
 from passagework.serving.snapshots import Served
 from passagework.serving.tools import Tools
 

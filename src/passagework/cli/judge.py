@@ -10,10 +10,10 @@ from passagework.evaluation import llm_judge, sheets
 from passagework.evaluation.own_sets import OwnSet
 from passagework.evaluation.pooling import Pair, pool
 from passagework.indexes.catalog import Catalog
+from passagework.judgments.queries import read_queries
 from passagework.models import hub, server
 from passagework.models.memo import Memos
 from passagework.progress import say
-from passagework.readers.queries import read_queries
 from passagework.reports.formats import counted
 from passagework.workspace.root import Workspace
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from passagework import schemas
 from passagework.errors import InputError
 from passagework.indexes.catalog import Catalog
-from passagework.readers.qrels import read_qrels
-from passagework.readers.queries import read_queries
+from passagework.judgments.qrels import read_qrels
+from passagework.judgments.queries import read_queries
 from passagework.recipe import Recipe
 from passagework.workspace import tables, trained
 

@@ -9,8 +9,8 @@ from typing import Self
 from passagework.errors import InputError
 from passagework.evaluation.judgments import FOLDER, MODEL_LABELLED, QRELS, QUERIES, SYNTHETIC
 from passagework.evaluation.pooling import Pair
-from passagework.readers.qrels import read_qrels
-from passagework.readers.queries import read_queries
+from passagework.judgments.qrels import read_qrels
+from passagework.judgments.queries import read_queries
 from passagework.workspace.files import replacing, write_text
 from passagework.workspace.root import Workspace
 

@@ -13,10 +13,10 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from passagework.errors import InputError, first_line
 from passagework.evaluation.pooling import GRADES, Pair
-from passagework.readers.fields import plain
-from passagework.readers.formats import workbook
-from passagework.readers.listings import read_lines
-from passagework.readers.separated import Row, filled, find_header, read_rows
+from passagework.judgments.lines import read_lines
+from passagework.parsing.fields import plain
+from passagework.parsing.formats import workbook
+from passagework.parsing.separated import Row, filled, find_header, read_rows
 from passagework.workspace.files import replacing
 
 SUFFIXES = (".xlsx", ".csv")

@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from passagework.errors import InputError, PassageworkError, UnreachableError, first_line
-from passagework.readers.remote import storage_options
 from passagework.recipe import Source
+from passagework.sources.remote import storage_options
 
 # No name can lead out of these folders.
 type Name = Annotated[

@@ -1,1 +1,0 @@
-"""Sources, file formats, queries and judgments."""
