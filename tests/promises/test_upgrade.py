@@ -1,0 +1,84 @@
+"""Workspaces that a release's own code built keep working, and no model repeats its work."""
+
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+from harness import LOOPBACK, Project, web_api
+from promises import released_workspaces as released
+
+from passagework.serving.tools import Tools
+
+RELEASES = ["286a0ba"]
+# Caches that hold no model's output.
+READING = ("parse", "chunk", "minhash")
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def stored(request, tmp_path_factory):
+    code, folder = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("stored")
+    archive = code / "code.tar"
+    export = ["git", "archive", "--output", archive, request.param]
+    if subprocess.run(export, cwd=Path(__file__).parents[2]).returncode:
+        pytest.skip(f"this copy has no git history with {request.param}")
+    with tarfile.open(archive) as files:
+        files.extractall(code, filter="data")
+    environment = os.environ | {"PYTHONPATH": f"{code / 'src'}{os.pathsep}{code / 'tests'}"}
+    where = [sys.executable, "-P", "-c", "import passagework; print(passagework.__file__)"]
+    assert subprocess.check_output(where, env=environment, text=True).startswith(str(code))
+    subprocess.run([sys.executable, "-P", released.__file__, folder], env=environment, check=True)
+    return folder
+
+
+def model_work(project):
+    """Each batch of model outputs, by when it was written. Pruning a batch keeps that."""
+    return {
+        (part.parent.name, part.name.partition("-")[0])
+        for part in (project.root / "cache").glob("*/*.parquet")
+        if not part.parent.name.startswith(READING)
+    }
+
+
+@pytest.mark.parametrize("preset", ["lexical", "cpu"])
+def test_a_released_workspace_searches_reports_rolls_back_and_rebuilds(stored, preset):
+    project = Project(stored / preset)
+    expected = json.loads((project.folder / "expected.json").read_text())
+    done = model_work(project)
+    assert bool(done) == (preset == "cpu")
+
+    assert released.answers(project) == expected["now"]
+    same = expected["status"].keys() - {"age_seconds"}
+    assert {key: project.status()[key] for key in same} == {k: expected["status"][k] for k in same}
+    assert "secret" not in project.found("marzipan")
+    with TestClient(web_api(Tools(project.root)), LOOPBACK) as client:
+        query, bearer = {"query": "owl fox"}, {"Authorization": f"Bearer {expected['token']}"}
+        assert client.post("/search", json=query).status_code == 401
+        assert [h["docid"] for h in client.post("/search", json=query, headers=bearer).json()] == [
+            "owl"
+        ]
+
+    (project.root / "reports.duckdb").unlink()
+    assert project.run("report").status == 0
+    scores = project.sql("SELECT system, measure, value FROM leaderboard ORDER BY ALL")
+    assert [list(row) for row in scores] == expected["leaderboard"]
+
+    assert project.run("rollback").status == 0
+    assert released.answers(project) == expected["before"]
+    assert project.run("release").status == 0
+
+    for flags in ((), ("--full",)):
+        assert "Published" in project.build(*flags).out
+        assert released.answers(project) == expected["now"]
+    assert "ready to compare" in project.act("candidate", "build").out
+    assert model_work(project) <= done
+
+    project.act("candidate", "promote", "--publish-anyway")
+    assert project.status()["passages"] > expected["status"]["passages"]
+    stages = {"embed", "expand", "filter", "embed_queries"} if preset == "cpu" else set()
+    assert {stage: project.computed()[stage] for stage in stages} == dict.fromkeys(stages, 0)
+    assert "secret" not in project.found("marzipan")
