@@ -69,7 +69,7 @@ def serve() -> None:
 
     @in_turn
     def time_lucene(text: str, k: int) -> dict[str, float]:
-        searcher = service.tools.snapshots.current().parts.lucene._searcher(0.9, 0.4)
+        searcher = service.tools.snapshots.current().searcher.lucene._searcher(0.9, 0.4)
         generator = java("io.anserini.search.query.BagOfWordsQueryGenerator")()
         began = time.perf_counter()
         query = generator.buildQuery(CONTENTS, analyzer("en"), text)

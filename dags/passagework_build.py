@@ -6,8 +6,8 @@ to the report and the Data Docs.
 - **Green to the end:** a snapshot was published, and the asset has an event.
 - **Skipped from `begin`:** a rollback holds the workspace. Release it with the `operate` DAG.
 - **Skipped from `collect`:** nothing changed.
-- **Failed at `validate` or `gate`:** the candidate was refused, and the log says why. The current
-  snapshot keeps serving. The `operate` DAG can publish the candidate on purpose.
+- **Failed at `validate` or `gate`:** the snapshot was refused, and the log says why. The current
+  snapshot keeps serving. The `operate` DAG can publish the new snapshot on purpose.
 - **Failed elsewhere:** fix the cause, then clear the task or start a run. Finished work is kept.
 """
 
@@ -59,7 +59,7 @@ def build_dag(workspace: Workspace) -> DAG:
         synthesize = Step(task_id="synthesize", doc_md="Generate queries, lacking any.", **model)
         tune = Step(task_id="tune", doc_md="Choose the best system.", **model)
         evaluate = Step(task_id="evaluate", doc_md="Score each system on the judgments.", **model)
-        gate = Step(task_id="gate", doc_md="Refuse a candidate that is worse.", **model)
+        gate = Step(task_id="gate", doc_md="Refuse a new snapshot that is worse.", **model)
         publish = Step(
             task_id="publish",
             doc_md="Serve the snapshot.",

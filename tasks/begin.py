@@ -93,7 +93,7 @@ def fix_plan(
     )
     save_judged(build.table("judgments"), judged)
     if seen := trained.trained_queries(trained.ranking_models(setup), workspace.root):
-        write_text(build.candidate / trained.TRAINED_QUERIES, json.dumps(sorted(seen)))
+        write_text(build.draft / trained.TRAINED_QUERIES, json.dumps(sorted(seen)))
         if count := sum(trained.query_key(one.query) in seen for one in judged):
             say(f"Tuning and the scores leave out {count:,} queries that a model was trained on.")
     for warning in warnings + model_warnings:

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from passagework.build import caches, coverage, retention
 from passagework.build.context import Build, Options
-from passagework.build.opening import judged_queries
+from passagework.build.searching import judged_queries
 from passagework.build.variants import Variant, read_variants
 from passagework.errors import InputError
 from passagework.evaluation.judgments import SYNTHETIC, Judged, save_judged
 from passagework.evaluation.measures import PRIMARY
 from passagework.evaluation.paired import against_baseline
 from passagework.progress import say
-from passagework.ranking.parts import SEARCHED
+from passagework.ranking.searcher import SEARCHED
 from passagework.reports import comparisons
 from passagework.tasks import begin, pipeline, scan
 from passagework.workspace import tables
@@ -127,8 +127,8 @@ def _outcome(build: Build, variant: Variant, queries: list[Judged], seconds: flo
     shards = [row for row in staged("stage_runs") if row["stage"] in _MODEL_STAGES]
     searched = [
         path
-        for path in build.candidate.rglob("*")
-        if path.is_file() and path.relative_to(build.candidate).parts[0].startswith(SEARCHED)
+        for path in build.draft.rglob("*")
+        if path.is_file() and path.relative_to(build.draft).parts[0].startswith(SEARCHED)
     ]
     about = {
         "variant": variant.name,

@@ -70,7 +70,7 @@ def _estimates(build: Build) -> Iterator[Estimate]:
     expanded = max([count for job, count in by_job if job.stage == "expand"], default=0)
     same_terms = build.declare(TEXT, lucene_writer.VERSION, build.recipe.language)
     size = _LUCENE_BYTES_PER_CHARACTER * (characters or 0)
-    size += _bytes(build.candidate.glob("*.parquet"))
+    size += _bytes(build.draft.glob("*.parquet"))
     yield _index(build, "lucene", max(changed, expanded) if same_terms else passages, size)
     if dense := [(job, count) for job, count in by_job if job.stage.startswith("embed")]:
         size = passages * sum(_entry_bytes(job) for job, _ in dense)

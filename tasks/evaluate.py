@@ -10,14 +10,14 @@ import numpy as np
 
 from passagework import progress
 from passagework.build.context import Build
-from passagework.build.opening import judged_queries, open_candidate, remembering
+from passagework.build.searching import judged_queries, open_draft, remembering
 from passagework.evaluation.judgments import SYNTHETIC, Judged, Qrels, resolve
 from passagework.evaluation.latency import latency_ms
 from passagework.evaluation.measures import PRIMARY, RUN_DEPTH, Scorer
 from passagework.evaluation.runs import run_lines
 from passagework.indexes.catalog import Catalog
-from passagework.ranking.parts import Parts
 from passagework.ranking.request import Request
+from passagework.ranking.searcher import Searcher
 from passagework.systems import System
 from passagework.tuning import choice
 from passagework.workspace.files import fresh_folder
@@ -34,20 +34,20 @@ def run(build: Build) -> None:
     if not judged:
         return
     with build.timed("evaluate") as stage, remembering(build, "evaluate") as memos:
-        parts, systems = open_candidate(build, memos), _out_of_fold(build, judged)
+        searcher, systems = open_draft(build, memos), _out_of_fold(build, judged)
         leaderboard = []
         for _, group in groupby(judged, lambda one: one.query_set):
             queries = list(group)
-            leaderboard += _means(queries[0], _score(build, parts, systems, queries))
-            _report_judgments(build, parts.catalog, queries)
+            leaderboard += _means(queries[0], _score(build, searcher, systems, queries))
+            _report_judgments(build, searcher.catalog, queries)
         build.note("manifest", "leaderboard", leaderboard)
-        _report_systems(build, parts, [one.query for one in judged])
+        _report_systems(build, searcher, [one.query for one in judged])
         stage.computed = len(judged)
 
 
 def _out_of_fold(build: Build, judged: list[Judged]) -> Systems:
     """A query that was tuned on is scored with the `best` that was chosen without it."""
-    systems, path = build.setup.systems, build.candidate / choice.FILE
+    systems, path = build.setup.systems, build.draft / choice.FILE
     chosen = choice.Choice.model_validate_json(path.read_bytes()) if path.exists() else None
     if not chosen or not chosen.folds:
         return lambda _: systems
@@ -56,18 +56,18 @@ def _out_of_fold(build: Build, judged: list[Judged]) -> Systems:
     return lambda one: unbiased[choice.fold_of(one.query)] if one.query in seen else systems
 
 
-def _score(build: Build, parts: Parts, systems: Systems, queries: list[Judged]) -> list[Row]:
+def _score(build: Build, searcher: Searcher, systems: Systems, queries: list[Judged]) -> list[Row]:
     name = queries[0].query_set
-    folder = fresh_folder(build.candidate / "runs" / name)
+    folder = fresh_folder(build.draft / "runs" / name)
     scores: list[Row] = []
     ranks: list[Row] = []
     with ExitStack() as stack, progress.bar(f"evaluate {name}", len(queries), "queries") as bar:
         files = {
             system: stack.enter_context((folder / f"{system}.trec").open("w", encoding="utf-8"))
-            for system in parts.setup.systems
+            for system in searcher.setup.systems
         }
         for one in queries:
-            request, qrels = Request(parts, one.query), resolve(one.qrels, parts.catalog)
+            request, qrels = Request(searcher, one.query), resolve(one.qrels, searcher.catalog)
             where, scorer = {"query_set": name, "query_id": one.query_id}, Scorer(qrels)
             for system, spec in systems(one).items():
                 docids, values = request.documents(spec, RUN_DEPTH)
@@ -86,7 +86,7 @@ def _score(build: Build, parts: Parts, systems: Systems, queries: list[Judged]) 
 
 
 def _evidence_ranks(request: Request, system: System, qrels: Qrels) -> Iterator[Row]:
-    catalog = request.parts.catalog
+    catalog = request.searcher.catalog
     numbers = {docid: catalog.find(docid) for docid, relevance in qrels.items() if relevance > 0}
     for step, stage, ranking in request.passages(system, RUN_DEPTH).stages:
         documents = catalog.document_of[ranking.limited(catalog.document_of, 1).rows]
@@ -112,9 +112,9 @@ def _means(any_query: Judged, rows: list[Row]) -> list[Row]:
     return [about | {"system": system, "means": means[system]} for system in order]
 
 
-def _report_systems(build: Build, parts: Parts, queries: list[str]) -> None:
-    systems, budget = parts.setup.systems, build.recipe.tune.latency_ms
-    times = {system: latency_ms(parts, system, queries) for system in set(systems.values())}
+def _report_systems(build: Build, searcher: Searcher, queries: list[str]) -> None:
+    systems, budget = searcher.setup.systems, build.recipe.tune.latency_ms
+    times = {system: latency_ms(searcher, system, queries) for system in set(systems.values())}
     rows = (
         {"system": n, "description": s.label, "latency_ms": times[s]} for n, s in systems.items()
     )

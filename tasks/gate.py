@@ -1,4 +1,4 @@
-"""Refuse a candidate that is worse than what is being served."""
+"""Refuse a draft that is worse than what is being served."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,14 +6,14 @@ from statistics import mean
 
 from passagework.build import sealing
 from passagework.build.context import Build
-from passagework.build.opening import open_candidate, remembering
+from passagework.build.searching import open_draft, remembering
 from passagework.errors import PassageworkError, UnreachableError
 from passagework.evaluation.comparison import compare, verdict
 from passagework.evaluation.judgments import SYNTHETIC, load_judged, untrained
 from passagework.evaluation.measures import PRIMARY
 from passagework.models.memo import Memos
-from passagework.ranking.parts import SEARCHED, Parts
 from passagework.ranking.request import Request
+from passagework.ranking.searcher import SEARCHED, Searcher
 from passagework.recipe import Gate
 from passagework.workspace.manifest import SourceCounts
 
@@ -24,14 +24,14 @@ GRACE = 3
 def run(build: Build) -> None:
     gate, parent = build.recipe.gate, build.plan.parent
     with build.timed("gate"), remembering(build, "gate") as memos:
-        candidate = open_candidate(build, memos)
-        reasons = list(_unfound(gate, candidate))
+        draft = open_draft(build, memos)
+        reasons = list(_unfound(gate, draft))
         if parent:
             now = {n: SourceCounts(**c) for n, c in build.notes("manifest")["sources"].items()}
             reasons += _source_damage(gate, parent.sources, now, bool(build.recipe.feeds))
         for baseline in dict.fromkeys([parent.snapshot_id if parent else None, gate.baseline]):
             if baseline:
-                reasons += _worse_than(build, baseline, candidate, memos)
+                reasons += _worse_than(build, baseline, draft, memos)
     for reason in reasons:
         build.note("objections", reason, None)
     if reasons and not build.plan.options.publish_anyway:
@@ -72,27 +72,25 @@ def _reject_share(counts: SourceCounts) -> float:
     return counts.rejected / max(1, counts.documents + counts.rejected)
 
 
-def _unfound(gate: Gate, candidate: Parts) -> Iterator[str]:
+def _unfound(gate: Gate, draft: Searcher) -> Iterator[str]:
     for rule in gate.must_find:
-        found, _ = Request(candidate, rule.query).documents(candidate.system("best"), rule.k)
-        if candidate.catalog.kept_id(rule.docid) not in found:
-            absent = (
-                "" if candidate.catalog.text_hash(rule.docid) else ", which is not in the corpus,"
-            )
+        found, _ = Request(draft, rule.query).documents(draft.system("best"), rule.k)
+        if draft.catalog.kept_id(rule.docid) not in found:
+            absent = "" if draft.catalog.text_hash(rule.docid) else ", which is not in the corpus,"
             yield f"the query {rule.query!r} must find {rule.docid!r}{absent} in its top {rule.k}"
 
 
-def _worse_than(build: Build, baseline_id: str, candidate: Parts, memos: Memos) -> Iterator[str]:
+def _worse_than(build: Build, baseline_id: str, draft: Searcher, memos: Memos) -> Iterator[str]:
     judged = load_judged(build.table("judgments"))
     try:
         snapshot = build.workspace.snapshot(baseline_id)
-        # The baseline's generated queries, since damage takes the candidate's along with the text.
+        # The baseline's generated queries, since damage takes the draft's along with the text.
         generated = f"{SYNTHETIC}.parquet"
         snapshot.require((*SEARCHED, generated), checksums=True)
         if generated in snapshot.manifest.files:
             judged += load_judged(snapshot.folder / generated)
-        baseline = Parts(snapshot.folder, snapshot.manifest.setup, build.runtime, memos)
-        changes = compare(baseline, candidate, untrained(judged, snapshot.folder, build.candidate))
+        baseline = Searcher(snapshot.folder, snapshot.manifest.setup, build.runtime, memos)
+        changes = compare(baseline, draft, untrained(judged, snapshot.folder, build.draft))
     except UnreachableError:
         raise
     except PassageworkError as error:

@@ -49,7 +49,7 @@ def _gaps(build: Build, cache: Cache) -> list[str]:
 
 def _write_vectors(build: Build, name: str, cache: Cache, kind: str) -> int:
     """Returns the number of vectors indexed anew."""
-    folder, inputs = fresh_folder(build.candidate / name), build.notes("inputs")
+    folder, inputs = fresh_folder(build.draft / name), build.notes("inputs")
     sources = ["passages", "expansions"] if kind == "query" else ["passages"]
     made_from = [inputs[f"{source}.parquet"] for source in sources] + _gaps(build, cache)
     settings = made_from, cache.folder.name, build.recipe.embed.index
@@ -88,7 +88,7 @@ def _write_vectors(build: Build, name: str, cache: Cache, kind: str) -> int:
 
 
 def _write_tokens(build: Build, cache: Cache) -> int:
-    folder = fresh_folder(build.candidate / token_index.FOLDER)
+    folder = fresh_folder(build.draft / token_index.FOLDER)
     passages_from = build.notes("inputs")["passages.parquet"]
     if build.inherit(token_index.FOLDER, passages_from, cache.folder.name, *_gaps(build, cache)):
         return 0

@@ -47,7 +47,7 @@ def _write_expansions(build: Build, db: tables.Database) -> None:
 
 
 def _write_catalog(build: Build, db: tables.Database) -> None:
-    folder, inputs = fresh_folder(build.candidate / catalog.FOLDER), build.notes("inputs")
+    folder, inputs = fresh_folder(build.draft / catalog.FOLDER), build.notes("inputs")
     documents = tables.scan([build.table("documents")])
     db.execute(tables.sql_file("stages/catalog").format(documents=documents))
     made_from = {
@@ -64,7 +64,7 @@ def _write_catalog(build: Build, db: tables.Database) -> None:
 
 def _write_index(build: Build, db: tables.Database, name: str, settings: str) -> tuple[int, int]:
     """Index the view `entries`, whose keys are in `keyed`. Returns the counts added and reused."""
-    folder = fresh_folder(build.candidate / name)
+    folder = fresh_folder(build.draft / name)
     keyed = db.execute("SELECT key, row FROM keyed ORDER BY row").fetchnumpy()
     wanted = keyed["key"]
     parent_keys = build.parent_file(KEYS.format(name))
@@ -88,6 +88,6 @@ def _write_index(build: Build, db: tables.Database, name: str, settings: str) ->
             keys = writer.commit()
     order = np.argsort(wanted)
     rows = keyed["row"][order[np.searchsorted(wanted, keys, sorter=order)]]
-    save_array(build.candidate / KEYS.format(name), keys)
-    save_array(build.candidate / ROWS.format(name), rows)
+    save_array(build.draft / KEYS.format(name), keys)
+    save_array(build.draft / ROWS.format(name), rows)
     return len(new), len(wanted) - len(new)

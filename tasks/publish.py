@@ -4,7 +4,7 @@ from passagework.build import sealing
 from passagework.build.context import Build
 from passagework.errors import InputError, RefusedError
 from passagework.mirror.sending import send
-from passagework.ranking.parts import SEARCHED
+from passagework.ranking.searcher import SEARCHED
 from passagework.recipe import Recipe
 from passagework.reports import facts, page
 from passagework.workspace.pointer import Action

@@ -10,7 +10,7 @@ from passagework.build import retention
 from passagework.build.context import Build
 from passagework.corpus import open_for_use
 from passagework.erasure import quotations, stores
-from passagework.erasure.telltales import Telltales
+from passagework.erasure.quote_detector import QuoteDetector
 from passagework.erasure.traces import Traces, trace
 from passagework.errors import InputError
 from passagework.evaluation.judgments import Judged, load_judged
@@ -81,24 +81,24 @@ def _erase(build: Build, docids: frozenset[str]) -> Row:
     traces, move = trace(workspace, docids, scratch), workspace.pointer.current()
     current = workspace.snapshot(move.snapshot_id) if move else None
     rest = open_for_use(workspace, current, Memos()) if current else None
-    telltales = Telltales(traces.texts, rest)
+    detector = QuoteDetector(traces.texts, rest)
 
     def quotes(judged: Judged) -> bool:
-        return bool(docids & judged.qrels.keys()) and telltales.are_in(judged.query)
+        return bool(docids & judged.qrels.keys()) and detector.is_quote(judged.query)
 
     judged = load_judged(current.folder / "judgments.parquet") if current else []
     theirs = workspace.recipe().query_sets  # A purge changes none of the user's own files.
     query_sets = {
         one.query_set
         for one in judged
-        if (one.query_set in theirs or not quotes(one)) and telltales.are_in(one.query)
+        if (one.query_set in theirs or not quotes(one)) and detector.is_quote(one.query)
     }
-    counts = {"judgments": quotations.from_own_sets(workspace, traces, telltales)}
+    counts = {"judgments": quotations.from_own_sets(workspace, traces, detector)}
     replacement = None
     if move and move.snapshot_id in traces.snapshots:
         replacement = replace.replace(build, move, quotes)
-    counts["report_rows"] = quotations.from_reports(workspace, traces, telltales)
-    counts["agent_records"] = quotations.from_agent_runs(workspace, traces, telltales)
+    counts["report_rows"] = quotations.from_reports(workspace, traces, detector)
+    counts["agent_records"] = quotations.from_agent_runs(workspace, traces, detector)
     counts["training_checkpoints"] = stores.checkpoints(workspace, traces)
     counts["parsed_records"] = stores.parsed_records(workspace, traces, scratch)
     build.lease.check()

@@ -48,7 +48,7 @@ def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
     save_judged(build.table("judgments"), without_documents(judged, purged))
     for name in (choice.FILE, trained.TRAINED_QUERIES):
         if path := build.parent_file(name):
-            share(path, build.candidate / name)
+            share(path, build.draft / name)
     _take_documents(build, old, purged)
     for step in _INDEXING:
         pipeline.run_step(build, step)

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from passagework import progress, schemas
 from passagework.build.context import Build
-from passagework.build.opening import open_candidate, remembering
+from passagework.build.searching import open_draft, remembering
 from passagework.evaluation.judgments import SYNTHETIC, load_judged
 from passagework.evaluation.synthetic import excerpt, keywords
 from passagework.hashing import digest
@@ -59,7 +59,7 @@ def _query(passage: Row, kind: str, text: str) -> Row:
 
 
 def _keywords(build: Build, sample: list[Row], done: set[str]) -> list[Row]:
-    index = open_candidate(build).lucene
+    index = open_draft(build).lucene
     return [
         _query(row, "k", text)
         for place, row in enumerate(sample)

@@ -59,8 +59,8 @@ def train(workspace: Workspace, options: Options) -> str:
     try:
         with lease.kept():
             snapshot = workspace.snapshot(_snapshot_id(workspace, folder, current.snapshot_id))
-            parts = open_snapshot(workspace, snapshot, Memos())
-            name = _run(Job(workspace, recipe, options, base, parts, folder / snapshot.id))
+            searcher = open_snapshot(workspace, snapshot, Memos())
+            name = _run(Job(workspace, recipe, options, base, searcher, folder / snapshot.id))
     finally:
         lease.release()
         if not any(folder.glob("*/*.checkpoint")):  # There is nothing to resume.
@@ -129,13 +129,13 @@ def _record(job: Job, data: Split) -> trained.Record:
 
     base, earlier = job.base, trained.record_of(job.base, job.workspace.root)
     if job.options.part == "navigator":
-        base = job.parts.setup.embedders[walks.embedder(job)].model
-    documents = job.parts.catalog.docids(np.array(list(job.documents), dtype=np.int64))
+        base = job.searcher.setup.embedders[walks.embedder(job)].model
+    documents = job.searcher.catalog.docids(np.array(list(job.documents), dtype=np.int64))
     return trained.Record(
         part=job.options.part,
         created_at=datetime.now(UTC),
         code_version=version("passagework"),
-        snapshot_id=job.parts.folder.name,
+        snapshot_id=job.searcher.folder.name,
         base=base,
         options=job.options.model_dump(exclude={"part"}),
         trained_on=tuple(

@@ -8,9 +8,9 @@ from collections import Counter
 
 from passagework.build import retention
 from passagework.build.context import Build, Options
-from passagework.build.opening import open_candidate
+from passagework.build.searching import open_draft
 from passagework.evaluation.measures import PRIMARY
-from passagework.ranking.parts import Parts
+from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
 from passagework.schemas import titled
 from passagework.systems import Bm25, System
@@ -36,26 +36,26 @@ def measure(job: Job, data: Split, model: Model) -> Measured:
             for name, generator in ((TRAINED, model), ("untrained", job.base)):
                 build = Build(job.workspace, holder.run)
                 try:
-                    parts = _index(build, job, generator)
+                    searcher = _index(build, job, generator)
                 finally:
                     retention.keep_compared(build, f"{tag}-{name}", "training")
-                scores += score_systems(parts, {name: _EXPANDED}, data.held_out, PRIMARY)
-                terms.append({"generator": name} | _count_terms(build, parts))
+                scores += score_systems(searcher, {name: _EXPANDED}, data.held_out, PRIMARY)
+                terms.append({"generator": name} | _count_terms(build, searcher))
                 remove_tree(build.staging)
             retention.forget_compared(job.workspace, "training", but=tag)
     finally:
         pipeline.finish(holder)
-    scores += score_systems(job.parts, {"bm25": _PLAIN}, data.held_out, PRIMARY)
+    scores += score_systems(job.searcher, {"bm25": _PLAIN}, data.held_out, PRIMARY)
     return Measured(scores, terms)
 
 
-def _index(build: Build, job: Job, generator: Model) -> Parts:
+def _index(build: Build, job: Job, generator: Model) -> Searcher:
     name = generator.name if generator is not job.base else job.options.base
     sampling = job.recipe.expand.model_dump(include={"model", "prompt", "queries", "seed"})
     settings = {
         "sources": job.recipe.sources,
-        "language": job.parts.setup.language,
-        "query_syntax": job.parts.setup.query_syntax,
+        "language": job.searcher.setup.language,
+        "query_syntax": job.searcher.setup.query_syntax,
         "device": job.recipe.device,
         "expand": sampling | ({"model": name} if name else {}),
         "embed": {"enabled": False},
@@ -63,20 +63,20 @@ def _index(build: Build, job: Job, generator: Model) -> Parts:
     }
     begin.fix_plan(build, Recipe.model_validate(settings), Options(), None)
     for table in ("documents", "passages", "aliases"):
-        share(job.parts.folder / f"{table}.parquet", build.table(table))
-        build.declare(f"{table}.parquet", job.parts.folder.name)
+        share(job.searcher.folder / f"{table}.parquet", build.table(table))
+        build.declare(f"{table}.parquet", job.searcher.folder.name)
     for step in ("expand", "lucene"):
         pipeline.run_step(build, step)
-    return open_candidate(build)
+    return open_draft(build)
 
 
-def _count_terms(build: Build, parts: Parts) -> Row:
+def _count_terms(build: Build, searcher: Searcher) -> Row:
     """Terms as the index has them: stemmed, and without stop words."""
     counts = Counter({"passages": 0, "copied": 0, "new": 0})
     with build.database("passages", "expansions") as db:
         query = "SELECT title, text, queries FROM passages JOIN expansions ON key = text_hash"
         for row in tables.rows(db, query):
-            own = set(parts.lucene.terms(titled(row["title"], row["text"])))
-            generated = parts.lucene.terms(" ".join(row["queries"] or ()))
+            own = set(searcher.lucene.terms(titled(row["title"], row["text"])))
+            generated = searcher.lucene.terms(" ".join(row["queries"] or ()))
             counts.update(["passages", *("copied" if term in own else "new" for term in generated)])
     return dict(counts)

@@ -7,13 +7,13 @@ import numpy as np
 
 from passagework.build import coverage
 from passagework.build.context import Build
-from passagework.build.opening import judged_queries, open_candidate, remembering
+from passagework.build.searching import judged_queries, open_draft, remembering
 from passagework.evaluation.judgments import SYNTHETIC, Judged
 from passagework.evaluation.latency import latency_ms
 from passagework.hashing import digest
 from passagework.indexes.lucene_index import KEYS, TEXT
 from passagework.progress import say
-from passagework.ranking.parts import Parts
+from passagework.ranking.searcher import Searcher
 from passagework.systems import Bm25, Retriever, System
 from passagework.tuning import choice
 from passagework.tuning.choice import FOLDS, Choice, Trial, fold_of
@@ -57,10 +57,10 @@ def run(build: Build) -> None:
             if previous and previous.evidence == chosen.evidence and previous.drift < _MAX_DRIFT:
                 chosen, stage.reused = previous, len(previous.trials)
             else:
-                parts = open_candidate(build, memos)
-                chosen = _tune(build, parts, queries[:_MAX_QUERIES], untested, previous)
+                searcher = open_draft(build, memos)
+                chosen = _tune(build, searcher, queries[:_MAX_QUERIES], untested, previous)
                 stage.computed = len(chosen.trials)
-    write_text(build.candidate / choice.FILE, chosen.model_dump_json())
+    write_text(build.draft / choice.FILE, chosen.model_dump_json())
     build.note("tuned", "best", chosen.system.model_dump(mode="json"))
     summary = chosen.model_dump(include={"query_set", "queries", "reason"})
     build.record("tuning", "best", [summary | {"tuned": chosen.system != default}])
@@ -91,19 +91,23 @@ def _previous(build: Build, options: str) -> Choice | None:
     previous = Choice.model_validate_json(path.read_bytes())
     if previous.options != options or not previous.folds:
         return None
-    old, new = np.load(keys), np.load(build.candidate / KEYS.format(TEXT))
+    old, new = np.load(keys), np.load(build.draft / KEYS.format(TEXT))
     changed = 1 - len(np.intersect1d(old, new)) / max(len(old), len(new))
     return previous.model_copy(update={"drift": previous.drift + changed})
 
 
 def _tune(
-    build: Build, parts: Parts, queries: list[Judged], untested: Choice, previous: Choice | None
+    build: Build,
+    searcher: Searcher,
+    queries: list[Judged],
+    untested: Choice,
+    previous: Choice | None,
 ) -> Choice:
     default, generated = untested.system, untested.query_set == SYNTHETIC
-    affordable = _budget(build, parts, [one.query for one in queries])
+    affordable = _budget(build, searcher, [one.query for one in queries])
     with build.database("passages", "expansions") as db:
         trials = Trials(
-            parts, queries, _generated_text(parts, db) if build.setup.generator else None
+            searcher, queries, _generated_text(searcher, db) if build.setup.generator else None
         )
         model = build.setup.generator.model if build.setup.generator else None
         tuner = Tuner(
@@ -130,28 +134,28 @@ def _tune(
     return untested.model_copy(update=outcome)
 
 
-def _generated_text(parts: Parts, db: tables.Database) -> Texts:
+def _generated_text(searcher: Searcher, db: tables.Database) -> Texts:
     def texts(rows: np.ndarray) -> list[str]:
-        ids = parts.catalog.passages["passage_id"].take(rows).to_pylist()
+        ids = searcher.catalog.passages["passage_id"].take(rows).to_pylist()
         found = dict(db.execute(tables.sql_file("stages/generated_text"), [ids]).fetchall())
         return [found.get(passage_id) or "" for passage_id in ids]
 
     return texts
 
 
-def _budget(build: Build, parts: Parts, queries: list[str]) -> Callable[[System], bool]:
+def _budget(build: Build, searcher: Searcher, queries: list[str]) -> Callable[[System], bool]:
     """A system's time is taken as that of its parts, each measured once."""
     budget = build.recipe.tune.latency_ms
 
     @cache
     def retrieving(one: Retriever) -> float:
-        return latency_ms(parts, System(retrievers=(one,)), queries)
+        return latency_ms(searcher, System(retrievers=(one,)), queries)
 
     @cache
     def per_passage() -> float:
-        system = next(one for one in parts.setup.systems.values() if one.rerank)
-        first = latency_ms(parts, system.model_copy(update={"rerank": None}), queries)
-        return max(0, latency_ms(parts, system, queries) - first) / build.recipe.rerank.depth
+        system = next(one for one in searcher.setup.systems.values() if one.rerank)
+        first = latency_ms(searcher, system.model_copy(update={"rerank": None}), queries)
+        return max(0, latency_ms(searcher, system, queries) - first) / build.recipe.rerank.depth
 
     def affordable(system: System) -> bool:
         if budget is None:

@@ -1,4 +1,4 @@
-"""Check the candidate with Great Expectations. A failed suite stops publication."""
+"""Check the draft with Great Expectations. A failed suite stops publication."""
 
 from collections.abc import Iterator
 
@@ -7,8 +7,8 @@ import pyarrow as pa
 from passagework.build import coverage, sealing
 from passagework.build.context import Build
 from passagework.build.model_stage import Job
-from passagework.build.opening import open_candidate
 from passagework.build.probes import probe_indexes
+from passagework.build.searching import open_draft
 from passagework.progress import say
 from passagework.tasks import model_jobs
 from passagework.validation.suites import Batch, run_suites
@@ -27,7 +27,7 @@ _CHECKS = {
 
 def run(build: Build) -> None:
     with build.timed("validate") as stage, build.database("documents", "passages") as db:
-        docs = build.candidate / "data_docs"
+        docs = build.draft / "data_docs"
         checks = run_suites(_batches(build, db), build.plan.snapshot_id, docs)
         build.record("checks", "all", (check._asdict() for check in checks))
         stage.computed = len(checks)
@@ -64,7 +64,7 @@ def _batches(build: Build, db: tables.Database) -> Iterator[Batch]:
         yield Batch(suite, f"{suite} ({label})" if label else suite, table, expected)
         if "truncated" in table.column_names:
             _count_truncated(build, job.stage, _model_name(build, job), table)
-    indexes = pa.Table.from_pylist(list(probe_indexes(build, open_candidate(build), db)))
+    indexes = pa.Table.from_pylist(list(probe_indexes(build, open_draft(build), db)))
     yield Batch("indexes", "indexes", indexes, {})
 
 

@@ -3,7 +3,7 @@ SELECT
     pairs.turn,
     pairs.original,
     list_avg(list_transform(a.minhash, lambda value, i: (value = b.minhash[i])::INT)) AS similarity
-FROM (SELECT DISTINCT * FROM candidates) pairs
+FROM (SELECT DISTINCT * FROM suspects) pairs
 JOIN signatures a ON a.turn = pairs.turn
 JOIN signatures b ON b.turn = pairs.original
 WHERE similarity >= $1

@@ -1,4 +1,4 @@
--- One row for each candidate that a build finished. The view snapshots adds what became of it.
+-- One row for each new snapshot that a build finished. The view snapshots adds what became of it.
 CREATE TABLE builds (
     snapshot_id VARCHAR,  -- The snapshot. Ids sort from oldest to newest.
     parent_id VARCHAR,  -- The snapshot that was current when this one was built.

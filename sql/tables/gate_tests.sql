@@ -1,11 +1,11 @@
--- The gate's paired tests of a candidate's best system against a baseline's.
+-- The gate's paired tests of a new snapshot's best system against a baseline's.
 CREATE TABLE gate_tests (
     snapshot_id VARCHAR,
     baseline_id VARCHAR,  -- The snapshot compared with: the one then current, or gate.baseline.
     query_set VARCHAR,
     queries BIGINT,  -- Queries that have a relevant document in both snapshots.
     before DOUBLE,  -- The baseline's mean nDCG@10.
-    after DOUBLE,  -- The candidate's mean nDCG@10.
+    after DOUBLE,  -- The new snapshot's mean nDCG@10.
     p_value DOUBLE,  -- Of the one-sided paired t-test that it fell by more than the margin.
-    worse BOOLEAN  -- Whether the fall is significant, which refuses the candidate.
+    worse BOOLEAN  -- Whether the fall is significant, which refuses the new snapshot.
 );

@@ -1,4 +1,4 @@
--- The queries that got worse in each candidate and why, largest loss first.
+-- The queries that got worse in each new snapshot and why, largest loss first.
 CREATE VIEW regressions AS
 SELECT
     snapshot_id,

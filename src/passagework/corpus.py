@@ -7,21 +7,21 @@ from passagework.hits import Document, Hit
 from passagework.models.memo import Memos
 from passagework.models.runtime import Runtime
 from passagework.ranking.filters import Filters
-from passagework.ranking.parts import SEARCHED, Parts
 from passagework.ranking.search import search
+from passagework.ranking.searcher import SEARCHED, Searcher
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import Snapshot, mark_as_read
 
 
-def open_snapshot(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Parts:
+def open_snapshot(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Searcher:
     """Retention leaves the snapshot alone for as long as the result exists."""
     snapshot.require(SEARCHED, checksums=False)
-    parts = Parts(snapshot.folder, snapshot.manifest.setup, Runtime(workspace.root), memos)
-    mark_as_read(snapshot.folder, parts)
-    return parts
+    searcher = Searcher(snapshot.folder, snapshot.manifest.setup, Runtime(workspace.root), memos)
+    mark_as_read(snapshot.folder, searcher)
+    return searcher
 
 
-def open_for_use(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Parts:
+def open_for_use(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Searcher:
     """As `open_snapshot`, but without the documents that are purged as of now."""
     return open_snapshot(workspace, snapshot, memos).restricted(workspace.purges.docids())
 
@@ -64,21 +64,21 @@ class Corpus:
 
     def get_document(self, docid: str) -> Document | None:
         """A whole document, or None. A collapsed duplicate's id gives the document kept for it."""
-        parts = self._current()
-        number = parts.find(docid)
-        return None if number is None else parts.catalog.document(number)
+        searcher = self._current()
+        number = searcher.find(docid)
+        return None if number is None else searcher.catalog.document(number)
 
-    def _current(self) -> Parts:
+    def _current(self) -> Searcher:
         with self._lock:
             workspace = self._workspace
             if workspace.pointer.moved_since(self._move) or workspace.purges.has_more_than(
                 self._purges
             ):
                 self._open()
-            return self._parts
+            return self._searcher
 
     def _open(self) -> None:
         move, purges = self._workspace.current(), self._workspace.purges.count()
         snapshot = self._workspace.snapshot(move.snapshot_id)
-        self._parts = open_for_use(self._workspace, snapshot, self._memos)
+        self._searcher = open_for_use(self._workspace, snapshot, self._memos)
         self._move, self._purges = move, purges

@@ -29,7 +29,7 @@ class ForbiddenError(InputError):
 
 
 class RefusedError(PassageworkError):
-    """Validation or the gate turned a candidate down. The current snapshot keeps serving."""
+    """Validation or the gate turned a new snapshot down. The current snapshot keeps serving."""
 
     exit_status = 3
     may_pass = False

@@ -100,15 +100,15 @@ def hybrid(tmp_path_factory):
 def test_trials_score_as_the_served_ranking_does(hybrid):
     project, _, judgments = hybrid
     workspace = Workspace(project.root)
-    parts = open_snapshot(workspace, workspace.snapshot(project.snapshot().name), Memos())
+    searcher = open_snapshot(workspace, workspace.snapshot(project.snapshot().name), Memos())
     judged = [Judged("t", query, query, dict.fromkeys(d, 1)) for query, d in judgments.items()]
     generated = dict(
         project.sql(
             "SELECT passage_id, list_aggr(generated_queries, 'string_agg', ' ') FROM passages"
         )
     )
-    ids = parts.catalog.passages["passage_id"].to_pylist()
-    trials = Trials(parts, judged, lambda rows: [generated[ids[row]] for row in rows])
+    ids = searcher.catalog.passages["passage_id"].to_pylist()
+    trials = Trials(searcher, judged, lambda rows: [generated[ids[row]] for row in rows])
 
     legs = (Bm25(rm3=True), Dense(model="embedder", weight=2, rocchio=True))
     rerank = Reranking(model="scorer", depth=10, blend=0.25)
@@ -118,7 +118,9 @@ def test_trials_score_as_the_served_ranking_does(hybrid):
         (trials.fused, System(retrievers=legs), 1e-9),
         (trials.reranked, System(retrievers=legs, rerank=rerank), 1e-9),
     ):
-        served = [Scorer(j.qrels)(Request(parts, j.query).documents(system, 10)[0]) for j in judged]
+        served = [
+            Scorer(j.qrels)(Request(searcher, j.query).documents(system, 10)[0]) for j in judged
+        ]
         expected = sum(scores["nDCG@10"] for scores in served) / len(served)
         assert method([system])[system].mean() == pytest.approx(expected, abs=tolerance)
 

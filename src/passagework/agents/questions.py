@@ -12,7 +12,7 @@ from passagework.judgments.lines import bad_line, read_lines
 from passagework.judgments.qrels import read_qrels
 from passagework.judgments.queries import QUERY_ID, read_queries
 from passagework.parsing.cleaning import storable
-from passagework.parsing.fields import Names, as_id, as_text, candidates
+from passagework.parsing.fields import Names, as_id, as_text, matching
 from passagework.workspace.root import Workspace
 
 _ANSWERS: Names = (("answer", "answers", "goldenanswers"),)
@@ -63,10 +63,10 @@ def read_answers(path: Path) -> dict[str, tuple[str, ...]]:
     """Accepted answers by query id, from JSONL or a JSON array. Other formats have none."""
     answers: dict[str, tuple[str, ...]] = {}
     for line, row in _objects(path):
-        if not isinstance(row, dict) or not (ids := candidates(list(row), QUERY_ID)):
+        if not isinstance(row, dict) or not (ids := matching(list(row), QUERY_ID)):
             raise bad_line(path, line, 'expected one JSON object: {"query_id": ..., "answer": ...}')
         fields = (row["metadata"] if isinstance(row.get("metadata"), dict) else {}) | row
-        values = [fields[name] for name in candidates(list(fields), _ANSWERS)]
+        values = [fields[name] for name in matching(list(fields), _ANSWERS)]
         listed = [one for v in values for one in (v if isinstance(v, list) else [v])]
         if any(isinstance(one, dict) for one in listed):
             raise bad_line(path, line, "an answer must be a string or a list of strings")

@@ -65,7 +65,7 @@ def plan(workspace: Workspace, options: Options) -> list[Run]:
     served = Served(workspace, move, Memos())
     workspace.purges.require_finished()
     for system in options.systems:
-        served.parts.system(system)
+        served.searcher.system(system)
     questions = _untrained(questions, served)
     runs = [Run(workspace, options, questions, served, *one) for one in folders(served.id).items()]
     for run in runs:
@@ -74,7 +74,7 @@ def plan(workspace: Workspace, options: Options) -> list[Run]:
 
 
 def _untrained(questions: list[Question], served: Served) -> list[Question]:
-    seen = trained.unfit_queries(served.parts.folder)
+    seen = trained.unfit_queries(served.searcher.folder)
     kept = [one for one in questions if trained.query_key(one.text) not in seen]
     if not kept:
         raise InputError("A model was trained on all of these questions. Give others.")
@@ -94,7 +94,7 @@ def evaluate(run: Run) -> str:
         get_document=run.options.get_document,
     )
     paths = {one.query_id: record_path(run.folder, one.query_id) for one in run.questions}
-    catalog = run.served.parts.catalog
+    catalog = run.served.searcher.catalog
     scoring.score(run.workspace, subject, run.questions, paths, run.options, catalog)
     (run.folder / _SCORED).touch()
     return subject.run_id
@@ -113,7 +113,7 @@ def _answer(run: Run) -> None:
     def answer(question: Question, stop: threading.Event) -> None:
         box = toolbox.Toolbox(tools, run.served, run.system, run.options.get_document)
         record = Conversation(question, run.options, box).run(stop, metadata)
-        run.served.parts.require_kept()
+        run.served.searcher.require_kept()
         write_record(run.folder, record)
         if record.status != SERVER_ERROR:
             failures.clear()

@@ -76,7 +76,7 @@ class Build:
         self.run = run
         self.lease = Lease(workspace.lease, run)
         self.staging = workspace.staging / digest(run)[:16]
-        self.candidate = self.staging / "snapshot"
+        self.draft = self.staging / "snapshot"
         self.scratch = self.staging / "scratch"
 
     @cached_property
@@ -107,10 +107,10 @@ class Build:
         return Cache(self.workspace.cache / name, schema)
 
     def table(self, name: str) -> Path:
-        return self.candidate / f"{name}.parquet"
+        return self.draft / f"{name}.parquet"
 
     def database(self, *names: str) -> AbstractContextManager[tables.Database]:
-        """A DuckDB with a view over each of the candidate's named tables."""
+        """A DuckDB with a view over each of the draft's named tables."""
         return tables.database(self.scratch, **{name: self.table(name) for name in names})
 
     def parent_file(self, name: str) -> Path | None:
@@ -132,7 +132,7 @@ class Build:
         if not self.declare(name, *inputs) or (original := self.parent_file(name)) is None:
             return False
         for path in original.rglob("*") if original.is_dir() else [original]:
-            share(path, self.candidate / name / path.relative_to(original))
+            share(path, self.draft / name / path.relative_to(original))
         return True
 
     def note(self, topic: str, name: str, value: Any) -> None:
@@ -160,7 +160,7 @@ class Build:
 
     def uses_file(self, cache: str, user: str) -> Path:
         """Where a task lists the keys that it used from a cache, for retention to keep."""
-        return self.candidate / "uses" / f"{cache}.{user}.parquet"
+        return self.draft / "uses" / f"{cache}.{user}.parquet"
 
     @contextmanager
     def timed(self, stage: str, shard: int = 0) -> Iterator[StageRun]:

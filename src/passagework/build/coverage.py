@@ -28,7 +28,7 @@ def record(build: Build, jobs: list[Job]) -> None:
     found = measure(build, jobs)
     for about, documents in found:
         if about.signal and not about.is_whole:
-            save_array(build.candidate / catalog.FOLDER / FILE.format(about.signal), documents)
+            save_array(build.draft / catalog.FOLDER / FILE.format(about.signal), documents)
     if lacking := "; ".join(about.label for about, _ in found if not about.is_whole):
         build.warn(f"The budget ran out, and the next build goes on from here. {lacking}.")
     build.note("manifest", "coverage", [about.model_dump() for about, _ in found])

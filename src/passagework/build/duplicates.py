@@ -22,10 +22,10 @@ def find(build: Build, db: tables.Database) -> None:
     settings = build.recipe.duplicates
     db.execute(tables.sql_file("stages/exact_duplicates"))
     _sign(build, db)
-    # Narrower bands find less similar pairs, at the price of more candidates.
+    # Narrower bands find less similar pairs, at the price of more suspects.
     width = 8 if settings.threshold >= 0.8 else 4
     for band in range(0, PERMUTATIONS, width):
-        db.execute(tables.sql_file("stages/band_candidates"), [band + 1, band + width])
+        db.execute(tables.sql_file("stages/band_suspects"), [band + 1, band + width])
 
     # A near duplicate must resemble its original itself, not merely through a chain of others.
     near: dict[int, tables.Row] = {}

@@ -12,7 +12,7 @@ from passagework.indexes.lucene_writer import parse_impacts
 from passagework.indexes.ranked import Ranked
 from passagework.models.colbert import unpack
 from passagework.ranking.coverage import dense
-from passagework.ranking.parts import Parts
+from passagework.ranking.searcher import Searcher
 from passagework.workspace import tables
 from passagework.workspace.cache import Cache
 from passagework.workspace.tables import Row
@@ -26,10 +26,10 @@ _TERMS = 64
 type Probe = Callable[[Any], Ranked | None]
 
 
-def probe_indexes(build: Build, parts: Parts, db: tables.Database) -> Iterator[Row]:
-    count, setup = len(parts.catalog), build.setup
+def probe_indexes(build: Build, searcher: Searcher, db: tables.Database) -> Iterator[Row]:
+    count, setup = len(searcher.catalog), build.setup
     sample = np.random.default_rng(0).choice(count, min(_SAMPLE, count), replace=False)
-    ids = parts.catalog.passages["passage_id"].take(sample).to_pylist()
+    ids = searcher.catalog.passages["passage_id"].take(sample).to_pylist()
 
     def covered(index: str) -> int:
         folder, _, name = index.partition("/")
@@ -51,13 +51,13 @@ def probe_indexes(build: Build, parts: Parts, db: tables.Database) -> Iterator[R
         return {"index": name, **sizes, "found": share, "recall": float(recall)}
 
     def by_words(text: str) -> Ranked | None:
-        terms = dict.fromkeys(parts.lucene.terms(text[:5000]), 1)
-        return parts.lucene.search(terms, _DEPTH, 0.9, 0.4) if terms else None
+        terms = dict.fromkeys(searcher.lucene.terms(text[:5000]), 1)
+        return searcher.lucene.search(terms, _DEPTH, 0.9, 0.4) if terms else None
 
-    yield row("lucene", len(parts.lucene), by_words, parts.lucene.contents(sample))
+    yield row("lucene", len(searcher.lucene), by_words, searcher.lucene.contents(sample))
 
     for label in (label for label in setup.embedders if covered(f"faiss/{label}")):
-        index = parts.faiss(label)
+        index = searcher.faiss(label)
         vectors = [r and r["vector"] for r in cached(caches.embeddings(build, label))]
         probe = lambda vector, index=index: index.search(np.float32(vector), _DEPTH)  # noqa: E731
         yield row(f"faiss/{label}", len(index), probe, vectors, index.recall())
@@ -67,7 +67,7 @@ def probe_indexes(build: Build, parts: Parts, db: tables.Database) -> Iterator[R
             tables.view(db, "expansions", build.table("expansions"))
             embedded = "(FROM expansions SEMI JOIN cached_keys USING (key))"
             kept = f"SELECT sum(len(queries)) FROM passages JOIN {embedded} ON key = text_hash"
-            queries = parts.faiss(name)
+            queries = searcher.faiss(name)
             measured = row(
                 f"faiss/{name}", len(queries), probe, [None] * len(ids), queries.recall()
             )
@@ -77,16 +77,16 @@ def probe_indexes(build: Build, parts: Parts, db: tables.Database) -> Iterator[R
 
         def by_impacts(one: Row) -> Ranked | None:
             heaviest = sorted(parse_impacts(one["impacts"]).items(), key=lambda pair: -pair[1])
-            return parts.splade.search_impacts(dict(heaviest[:_TERMS]), _DEPTH, None)
+            return searcher.splade.search_impacts(dict(heaviest[:_TERMS]), _DEPTH, None)
 
-        yield row("splade", len(parts.splade), by_impacts, cached(caches.impacts(build)))
+        yield row("splade", len(searcher.splade), by_impacts, cached(caches.impacts(build)))
 
     if setup.colbert and covered("colbert"):
 
         def by_tokens(one: Row) -> Ranked:
-            return parts.colbert.search(unpack(one["vectors"], one["tokens"])[:_TERMS], _DEPTH)
+            return searcher.colbert.search(unpack(one["vectors"], one["tokens"])[:_TERMS], _DEPTH)
 
-        yield row("colbert", len(parts.colbert), by_tokens, cached(caches.tokens(build)))
+        yield row("colbert", len(searcher.colbert), by_tokens, cached(caches.tokens(build)))
 
 
 def _finds(row: int, ranking: Ranked) -> bool:

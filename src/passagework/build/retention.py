@@ -69,7 +69,7 @@ def keep_compared(build: Build, variant: str, kind: str = "") -> None:
         with build.database("documents", "passages") as db:
             owners = tables.sql_file("stages/key_owners")
             tables.write_query(db, folder / f"{_OWNERS}.{variant}.parquet", owners)
-    for path in (build.candidate / "uses").glob("*.parquet"):
+    for path in (build.draft / "uses").glob("*.parquet"):
         share(path, folder / f"{path.stem}.{variant}.parquet")
 
 

@@ -1,4 +1,4 @@
-"""Turning a candidate into a snapshot, whether it is to be published or not."""
+"""Turning a draft into a snapshot, whether it is to be published or not."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -19,7 +19,7 @@ def seal(build: Build, refusal: str | None) -> Manifest:
     plan = build.plan
     folder = build.workspace.snapshots / plan.snapshot_id
     if not folder.exists():  # Or an earlier attempt at this task got this far.
-        (build.candidate / MANIFEST).unlink(missing_ok=True)
+        (build.draft / MANIFEST).unlink(missing_ok=True)
         manifest = Manifest(
             code_version=version("passagework"),
             snapshot_id=plan.snapshot_id,
@@ -30,15 +30,15 @@ def seal(build: Build, refusal: str | None) -> Manifest:
             recipe=plan.recipe.model_dump(mode="json"),
             setup=build.setup,
             inputs=build.notes("inputs"),
-            files=_checksums(build.candidate),
+            files=_checksums(build.draft),
             **build.notes("manifest"),
         )
-        write_text(build.candidate / MANIFEST, manifest.model_dump_json(indent=1))
+        write_text(build.draft / MANIFEST, manifest.model_dump_json(indent=1))
         build.record("warnings", "all", ({"message": text} for text in manifest.warnings))
         build.lease.check()
         facts.add_build(build.workspace, manifest, build.staging / "facts", build.scratch)
         folder.parent.mkdir(exist_ok=True)
-        build.candidate.rename(folder)
+        build.draft.rename(folder)
         sync(folder.parent)
     return build.workspace.snapshot(plan.snapshot_id).manifest
 

@@ -32,8 +32,8 @@ def judge(arguments: Namespace) -> None:
 
 def _pool(workspace: Workspace, arguments: Namespace) -> list[Pair]:
     queries = read_queries(arguments.queries)
-    parts = open_for_use(workspace, workspace.snapshot(workspace.current().snapshot_id), Memos())
-    if not (pairs := list(pool(parts, queries, arguments.depth))):
+    searcher = open_for_use(workspace, workspace.snapshot(workspace.current().snapshot_id), Memos())
+    if not (pairs := list(pool(searcher, queries, arguments.depth))):
         raise InputError(f"No query in {arguments.queries} finds anything to judge.")
     if empty := len(queries) - len({pair.query_id for pair in pairs}):
         say(f"Left out {counted(empty, 'query', 'queries')} that found nothing.")

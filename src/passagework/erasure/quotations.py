@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from passagework.agents import grading, runs
-from passagework.erasure.telltales import Telltales
+from passagework.erasure.quote_detector import QuoteDetector
 from passagework.erasure.traces import Traces
 from passagework.evaluation import judgments, llm_judge
 from passagework.evaluation.own_sets import OwnSet
@@ -28,13 +28,13 @@ _FREE_TEXT = {
 }
 
 
-def from_reports(workspace: Workspace, traces: Traces, telltales: Telltales) -> int:
+def from_reports(workspace: Workspace, traces: Traces, detector: QuoteDetector) -> int:
     """Returns the number of rows changed. They stay, so that past scores still add up."""
 
     def blanked(value: Any, generated: bool) -> Any:
         if isinstance(value, list):
             return [blanked(one, generated) for one in value]
-        return BLANK if value and (generated or telltales.are_in(value)) else value
+        return BLANK if value and (generated or detector.is_quote(value)) else value
 
     def cleaned(row: Row, columns: tuple[str, ...]) -> Row:
         own = row.get("query_set") == judgments.SYNTHETIC and row["query_id"] in traces.generated
@@ -54,7 +54,7 @@ def from_reports(workspace: Workspace, traces: Traces, telltales: Telltales) -> 
     return count
 
 
-def from_agent_runs(workspace: Workspace, traces: Traces, telltales: Telltales) -> int:
+def from_agent_runs(workspace: Workspace, traces: Traces, detector: QuoteDetector) -> int:
     """Returns the number of run records removed. A judge's rulings are cut down to the verdict."""
     count, folder = 0, workspace.root / runs.FOLDER
     for path in folder.glob("*/*/run_*.json"):
@@ -62,7 +62,7 @@ def from_agent_runs(workspace: Workspace, traces: Traces, telltales: Telltales) 
             texts = set(_strings(json.loads(path.read_bytes())))
         except ValueError:
             texts = set(traces.docids)  # There is no telling what a damaged one holds.
-        if texts & traces.docids or any(map(telltales.are_in, texts)):
+        if texts & traces.docids or any(map(detector.is_quote, texts)):
             path.unlink()
             count += 1
     for path in (folder / grading.RULINGS).glob("*.txt"):
@@ -80,7 +80,7 @@ def _strings(value: Any) -> Iterator[str]:
         yield value
 
 
-def from_own_sets(workspace: Workspace, traces: Traces, telltales: Telltales) -> int:
+def from_own_sets(workspace: Workspace, traces: Traces, detector: QuoteDetector) -> int:
     """Returns the number of judgments removed. A judge's answers are cut down to the grade."""
     count, folder = 0, workspace.root / judgments.FOLDER
     for path in folder.glob(f"*/{judgments.QRELS}"):
@@ -90,7 +90,7 @@ def from_own_sets(workspace: Workspace, traces: Traces, telltales: Telltales) ->
         for query_id in touched:
             grades = own.qrels.pop(query_id)
             rest = {docid: grade for docid, grade in grades.items() if docid not in traces.docids}
-            if any(rest.values()) and not telltales.are_in(own.queries.get(query_id, "")):
+            if any(rest.values()) and not detector.is_quote(own.queries.get(query_id, "")):
                 own.qrels[query_id] = rest
             else:
                 own.queries.pop(query_id, None)

@@ -1,4 +1,4 @@
-"""Is a candidate's `best` worse than a baseline's? A paired test on the same judgments."""
+"""Is a draft's `best` worse than a baseline's? A paired test on the same judgments."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,8 +11,8 @@ from passagework.evaluation.judgments import SYNTHETIC, Judged, resolve
 from passagework.evaluation.measures import PRIMARY, Scorer
 from passagework.indexes.catalog import Catalog
 from passagework.ranking.coverage import without
-from passagework.ranking.parts import Parts
 from passagework.ranking.request import Request
+from passagework.ranking.searcher import Searcher
 from passagework.recipe import Gate
 
 _SIGNIFICANCE = 0.05
@@ -36,9 +36,9 @@ class Change(NamedTuple):
     cause: str | None = None
 
 
-def compare(baseline: Parts, candidate: Parts, judged: Iterable[Judged]) -> list[Change]:
+def compare(baseline: Searcher, draft: Searcher, judged: Iterable[Judged]) -> list[Change]:
     """Only evidence that both snapshots hold counts: deleting a document is not ranking worse."""
-    both = baseline, candidate
+    both = baseline, draft
     changes, partial = [], {signal for side in both for signal in side.covered.partial}
     for one in judged:
         shared = {
@@ -58,13 +58,13 @@ def compare(baseline: Parts, candidate: Parts, judged: Iterable[Judged]) -> list
             Scorer(resolve(shared, side.catalog), [PRIMARY])(run)[PRIMARY]
             for side, run in zip(both, runs, strict=True)
         )
-        why = _explain(baseline, candidate, shared, *runs) if after < before else ()
+        why = _explain(baseline, draft, shared, *runs) if after < before else ()
         changes.append(Change(one.query_set, one.query_id, one.query, before, after, *why))
     return changes
 
 
 def verdict(changes: list[Change], judged: list[Judged], gate: Gate) -> tuple[float, bool]:
-    """For one query set: the test's p-value, and whether the candidate is worse."""
+    """For one query set: the test's p-value, and whether the draft is worse."""
     if changes[0].query_set != SYNTHETIC:
         p_value = p_worse([change.after - change.before for change in changes], gate.margin)
         return p_value, p_value < _SIGNIFICANCE
@@ -91,17 +91,17 @@ def p_worse(gains: list[float], margin: float) -> float:
 
 
 def _explain(
-    baseline: Parts, candidate: Parts, relevant: dict[str, int], old: list[str], new: list[str]
+    baseline: Searcher, draft: Searcher, relevant: dict[str, int], old: list[str], new: list[str]
 ) -> tuple[str, int | None, int | None, str]:
     def ranks(docid: str) -> tuple[int | None, int | None]:
-        return _rank(old, baseline.catalog, docid), _rank(new, candidate.catalog, docid)
+        return _rank(old, baseline.catalog, docid), _rank(new, draft.catalog, docid)
 
     def loss(docid: str) -> float:
         before, after = (1 / np.log2(rank + 1) if rank else 0 for rank in ranks(docid))
         return float(relevant[docid] * (before - after))
 
     def differs(docid: str) -> bool:
-        return baseline.catalog.text_hash(docid) != candidate.catalog.text_hash(docid)
+        return baseline.catalog.text_hash(docid) != draft.catalog.text_hash(docid)
 
     docid = max(relevant, key=loss)
     before, after = ranks(docid)
@@ -109,7 +109,7 @@ def _explain(
         cause = "the document's text changed"
     elif rivals := [other for other in new[: after or 10] if differs(other)]:
         cause = f"outranked by new or edited documents, such as {rivals[0]}"
-    elif baseline.setup != candidate.setup:
+    elif baseline.setup != draft.setup:
         cause = "the ranking settings or models changed"
     else:
         cause = "passage boundaries or corpus statistics changed"

@@ -8,8 +8,8 @@ import numpy as np
 
 from passagework import progress
 from passagework.hashing import digest
-from passagework.ranking.parts import Parts
 from passagework.ranking.request import Request
+from passagework.ranking.searcher import Searcher
 
 GRADES = range(4)
 
@@ -22,13 +22,13 @@ class Pair(NamedTuple):
     passage: str = ""
 
 
-def pool(parts: Parts, queries: Mapping[str, str], depth: int) -> Iterator[Pair]:
+def pool(searcher: Searcher, queries: Mapping[str, str], depth: int) -> Iterator[Pair]:
     """Each document comes once for a query, with the passage that any system ranked highest."""
-    names = sorted(parts.setup.systems, key=lambda name: name != "best")
-    systems = list(dict.fromkeys(map(parts.system, names)))
+    names = sorted(searcher.setup.systems, key=lambda name: name != "best")
+    systems = list(dict.fromkeys(map(searcher.system, names)))
     with progress.bar("pool", len(queries), "queries") as bar:
         for query_id, query in queries.items():
-            request = Request(parts, query)
+            request = Request(searcher, query)
             rankings = [request.passages(system, depth, 1).ranking.rows for system in systems]
             ranked = sorted(
                 ((rank, row) for rows in rankings for rank, row in enumerate(rows.tolist())),
@@ -36,11 +36,11 @@ def pool(parts: Parts, queries: Mapping[str, str], depth: int) -> Iterator[Pair]
             )
             chosen: dict[int, int] = {}
             for _, row in ranked:
-                chosen.setdefault(int(parts.catalog.document_of[row]), row)
+                chosen.setdefault(int(searcher.catalog.document_of[row]), row)
             rows = np.array(list(chosen.values()), np.int64)
             hits = [
-                parts.catalog.hit(row, contents, score=0.0, notes=[], explanation=None)
-                for row, contents in zip(rows.tolist(), parts.lucene.contents(rows), strict=True)
+                searcher.catalog.hit(row, contents, score=0.0, notes=[], explanation=None)
+                for row, contents in zip(rows.tolist(), searcher.lucene.contents(rows), strict=True)
             ]
             # Shuffled, as people grade what comes first more kindly.
             for hit in sorted(hits, key=lambda hit: digest(query, hit.docid)):

@@ -81,7 +81,7 @@ def _empty(kind: str, count: int, width: int) -> Any:
 
     lists = min(int(4 * count**0.5), count // 40)
     pieces = next(width // size for size in (4, 2, 1) if not width % size)
-    # IVF-PQ re-scores its best candidates from the full vectors, which stay on disk.
+    # IVF-PQ re-scores its best matches from the full vectors, which stay on disk.
     layout = {"hnsw": "HNSW32", "ivfpq": f"IVF{lists},PQ{pieces}x4fs,RFlat", "flat": "Flat"}[kind]
     index = faiss.index_factory(width, layout, faiss.METRIC_INNER_PRODUCT)
     # Room for all of them at once: growing would hold two copies for a moment.

@@ -13,7 +13,7 @@ FOLDER = "colbert"
 
 _PROBES = 8
 _NEIGHBOURS = 512
-# Passages scored by full MaxSim. Those below keep the estimate from candidate generation.
+# Passages scored by full MaxSim. Those below keep the estimate that shortlisted them.
 _RESCORED = 256
 _PQ_FROM = 10_000  # Fewer tokens cannot train a product quantiser.
 
@@ -66,16 +66,16 @@ class TokenIndex:
         if passing.sum() <= _RESCORED:
             return self._max_sim(query, np.flatnonzero(passing)).top(depth)
         probes, neighbours = _PROBES, _NEIGHBOURS
-        places, estimates = self._candidates(query, passing, probes, neighbours)
+        places, estimates = self._shortlist(query, passing, probes, neighbours)
         while len(places) < _RESCORED and neighbours < self._index.ntotal:
             probes, neighbours = probes * 4, neighbours * 4
-            places, estimates = self._candidates(query, passing, probes, neighbours)
+            places, estimates = self._shortlist(query, passing, probes, neighbours)
         order = np.lexsort((self._rows[places], -estimates))
         top, rest = order[:_RESCORED], order[_RESCORED:depth]
         head = self._max_sim(query, places[top])
         return head.followed_by(self._rows[places[rest]], estimates[rest]).top(depth)
 
-    def _candidates(
+    def _shortlist(
         self, query: np.ndarray, passing: np.ndarray, probes: int, neighbours: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Passages with a token near a query token, and an estimate of their MaxSim."""

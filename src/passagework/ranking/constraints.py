@@ -4,22 +4,27 @@ import numpy as np
 
 from passagework.indexes.allowed import Allowed
 from passagework.ranking.filters import Filters
-from passagework.ranking.parts import Parts
+from passagework.ranking.searcher import Searcher
 from passagework.ranking.syntax import AnyOf, Term
 
 
 class Constraints:
-    def __init__(self, parts: Parts, excluded: tuple[Term, ...], filters: Filters | None) -> None:
-        self._parts = parts
+    def __init__(
+        self, searcher: Searcher, excluded: tuple[Term, ...], filters: Filters | None
+    ) -> None:
+        self._searcher = searcher
         self._masks: dict[Term, np.ndarray] = {}
         self._allowed: dict[tuple[AnyOf, ...], Allowed] = {}
-        self._always = parts.allowed
+        self._always = searcher.allowed
         if filters or excluded:
-            documents, document_of = parts.filter.matching(filters or {}), parts.catalog.document_of
+            documents, document_of = (
+                searcher.filter.matching(filters or {}),
+                searcher.catalog.document_of,
+            )
             for term in excluded:  # As on the web, one mention excludes the whole document.
                 documents[document_of[self._passages(term)]] = False
             passing = documents[document_of]
-            self._always = Allowed(passing & parts.allowed.mask if parts.allowed else passing)
+            self._always = Allowed(passing & searcher.allowed.mask if searcher.allowed else passing)
 
     def allowed(self, required: tuple[AnyOf, ...]) -> Allowed | None:
         """None if every passage is allowed."""
@@ -31,10 +36,10 @@ class Constraints:
 
     def _passages(self, term: Term) -> np.ndarray:
         if term not in self._masks:
-            parts = self._parts
+            searcher = self._searcher
             if term.kind == "site":
-                mask = parts.filter.site(term.text)[parts.catalog.document_of]
+                mask = searcher.filter.site(term.text)[searcher.catalog.document_of]
             else:
-                mask = parts.lucene.containing(term.text, exact=term.kind == "phrase")
+                mask = searcher.lucene.containing(term.text, exact=term.kind == "phrase")
             self._masks[term] = mask
         return self._masks[term]

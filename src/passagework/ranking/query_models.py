@@ -13,12 +13,12 @@ from passagework.models import colbert, splade
 from passagework.models.embedder import load_embedder
 from passagework.models.rerankers import Reranker, load_reranker
 from passagework.models.rewriter import load_rewriter, rewriting_prompt
-from passagework.ranking.parts import Parts
+from passagework.ranking.searcher import Searcher
 
 
 class QueryModels:
-    def __init__(self, parts: Parts) -> None:
-        self._parts, self._setup = parts, parts.setup
+    def __init__(self, searcher: Searcher) -> None:
+        self._searcher, self._setup = searcher, searcher.setup
         self._known: dict[tuple[str, Any, str], Any] = {}
         self.rewriting_failed = False
         self.model_seconds = 0.0
@@ -48,7 +48,7 @@ class QueryModels:
         return np.array(vectors, dtype=np.float32)
 
     def relevance(self, reranker: str, query: str, rows: np.ndarray) -> np.ndarray:
-        model, texts = self._setup.rerankers[reranker], self._parts.lucene.contents(rows)
+        model, texts = self._setup.rerankers[reranker], self._searcher.lucene.contents(rows)
 
         def score(scorer: Reranker, passages: list[str]) -> list[float]:
             return scorer.score([(query, passage) for passage in passages])
@@ -76,7 +76,7 @@ class QueryModels:
         *context: str,
     ) -> list[Any]:
         def compute(keys: list[str]) -> list[tuple[Any, float]]:
-            model = self._parts.model(load, spec)
+            model = self._searcher.model(load, spec)
             began = time.perf_counter()
             values = run(model, [text_of[key] for key in keys])
             return [(value, (time.perf_counter() - began) / len(keys)) for value in values]
@@ -86,7 +86,7 @@ class QueryModels:
         text_of = dict(zip(keys, texts, strict=True))
         new = [key for key in text_of if (kind, spec, key) not in self._known]
         for key, (value, seconds) in zip(
-            new, self._parts.memos.get(kind, spec, new, compute), strict=True
+            new, self._searcher.memos.get(kind, spec, new, compute), strict=True
         ):
             self._known[kind, spec, key] = value
             self.model_seconds += seconds

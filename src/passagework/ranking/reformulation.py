@@ -25,7 +25,7 @@ QUERY_WEIGHT = 3
 POOL = 100
 """The passages that the aggregator orders."""
 _FEEDBACK = 8
-_CANDIDATES = 40
+_OFFERED = 40
 _NEAR = 3
 _ROOT_CHARS = 5
 _READ_CHARS = 5000
@@ -44,13 +44,13 @@ class Offer(NamedTuple):
 
     query: list[str]
     first: Ranked
-    candidates: list[str]
+    terms: list[str]
     features: np.ndarray
 
     def keeping(self, kept: np.ndarray) -> Terms:
-        """The query, with each candidate added at its weight in `kept`."""
+        """The query, with each offered term added at its weight in `kept`."""
         terms: Terms = {term: QUERY_WEIGHT * n for term, n in Counter(self.query).items()}
-        for term, weight in zip(self.candidates, kept.tolist(), strict=True):
+        for term, weight in zip(self.terms, kept.tolist(), strict=True):
             if weight:
                 terms[term] = terms.get(term, 0) + weight
         return terms
@@ -94,7 +94,7 @@ class Reformulation:
 
     def search(self, weights: Weights, query: list[str], search: Search, depth: int) -> Ranked:
         offer = self.offer(query, search)
-        if not offer.candidates:
+        if not offer.terms:
             return search(dict(Counter(query)), depth)
         if f"{AGGREGATOR}_in" not in weights:
             return search(offer.keeping(chances(weights, agent(1), offer)), depth)
@@ -123,17 +123,17 @@ class Reformulation:
         def promise(term: str) -> tuple[bool, float, str]:
             return term[:_ROOT_CHARS] not in roots, -weight[term] * self._rarity(term), term
 
-        candidates = sorted(weight, key=promise)[:_CANDIDATES]
-        has = np.array([[term in one.counts for one in passages] for term in candidates])
-        opens = np.array([[term in one.opening for one in passages] for term in candidates])
+        offered = sorted(weight, key=promise)[:_OFFERED]
+        has = np.array([[term in one.counts for one in passages] for term in offered])
+        opens = np.array([[term in one.opening for one in passages] for term in offered])
         columns = [
-            [term in asked for term in candidates],
-            [term not in asked and term[:_ROOT_CHARS] in roots for term in candidates],
-            [2 * self._rarity(term) for term in candidates],
-            [weight[term] for term in candidates],
-            [math.log1p(near.get(term, 0)) for term in candidates],
-            [any(map(str.isdigit, term)) for term in candidates],
-            [min(len(term), 12) / 6 for term in candidates],
+            [term in asked for term in offered],
+            [term not in asked and term[:_ROOT_CHARS] in roots for term in offered],
+            [2 * self._rarity(term) for term in offered],
+            [weight[term] for term in offered],
+            [math.log1p(near.get(term, 0)) for term in offered],
+            [any(map(str.isdigit, term)) for term in offered],
+            [min(len(term), 12) / 6 for term in offered],
             has.mean(axis=1),
             has @ trust,
             has[:, 0],
@@ -142,7 +142,7 @@ class Reformulation:
             trust[0],
             self._coverage(asked, passages[0].counts.__contains__),
         ]
-        return Offer(query, first, candidates, _features(columns))
+        return Offer(query, first, offered, _features(columns))
 
     def pool(self, weights: Weights, offer: Offer, search: Search, depth: int) -> Pool:
         """The unchanged query counts as one more agent."""
@@ -156,7 +156,7 @@ class Reformulation:
             votes += [1 / rank.get(row, 2 * POOL) for row in rows.tolist()]
         passages, asked = [self._read(row) for row in rows.tolist()], set(offer.query)
         original = dict(zip(offer.first.rows.tolist(), offer.first.scores.tolist(), strict=True))
-        pairs, added = set(pairwise(offer.query)), set(offer.candidates) - asked
+        pairs, added = set(pairwise(offer.query)), set(offer.terms) - asked
 
         def has_root(passage: _Passage) -> Callable[[str], bool]:
             roots = {term[:_ROOT_CHARS] for term in passage.counts}
@@ -186,7 +186,7 @@ def _features(columns: list) -> np.ndarray:
 
 
 def chances(weights: Weights, name: str, offer: Offer) -> np.ndarray:
-    """How likely an agent is to keep each candidate.
+    """How likely an agent is to keep each offered term.
 
     BM25 is a sum over terms, so searching with these as weights gives each passage the mean of its
     scores over all the queries that the agent might draw.

@@ -7,14 +7,14 @@ import numpy as np
 from passagework.errors import InputError
 from passagework.hits import Hit
 from passagework.ranking.filters import Filters
-from passagework.ranking.parts import Parts
 from passagework.ranking.request import Request, Result
+from passagework.ranking.searcher import Searcher
 
 MAX_K = 10_000
 
 
 def search(
-    parts: Parts,
+    searcher: Searcher,
     query: str,
     k: int,
     system: str | None,
@@ -30,11 +30,11 @@ def search(
         raise InputError(
             f"The limit of passages per document must be 1 or more, not {per_document}."
         )
-    request = Request(parts, query, filters, reasoning)
-    result = request.passages(parts.system(system or "best"), k, per_document)
+    request = Request(searcher, query, filters, reasoning)
+    result = request.passages(searcher.system(system or "best"), k, per_document)
     rows, scores = result.ranking
     return [
-        parts.catalog.hit(
+        searcher.catalog.hit(
             row,
             contents,
             score=score,
@@ -42,7 +42,7 @@ def search(
             explanation=_explain(request, result, row) if explain else None,
         )
         for row, score, contents in zip(
-            rows.tolist(), scores.tolist(), parts.lucene.contents(rows), strict=True
+            rows.tolist(), scores.tolist(), searcher.lucene.contents(rows), strict=True
         )
     ]
 
@@ -54,4 +54,7 @@ def _explain(request: Request, result: Result, row: int) -> dict[str, Any]:
         rank = places[0] + 1 if places else None
         score = float(stage.ranking.scores[places[0]]) if places else None
         stages.append({"stage": stage.name, "rank": rank, "score": score})
-    return {"query": request.query.explain() | {"question": result.ask.question}, "stages": stages}
+    return {
+        "query": request.query.explain() | {"question": result.prepared.question},
+        "stages": stages,
+    }

@@ -18,9 +18,9 @@ _TITLE_CHARS = 300
 
 
 def get_links(served: Served, docid: str, part: int | None) -> dict[str, Any] | None:
-    if (number := served.parts.find(docid)) is None:
+    if (number := served.searcher.find(docid)) is None:
         return None
-    targets = list(filter(served.parts.shows, served.parts.links.of(number)))
+    targets = list(filter(served.searcher.shows, served.searcher.links.of(number)))
     part = 1 if part is None else part
     parts = max(1, -(-len(targets) // LINKS_PER_PART))
     if not 1 <= part <= parts:
@@ -36,26 +36,26 @@ def get_links(served: Served, docid: str, part: int | None) -> dict[str, Any] | 
 
 def find_path(served: Served, query: str, start: str | None, tokens: int) -> dict[str, Any] | None:
     """From `start`, or else from the top hits. None if there is nowhere to start."""
-    parts, catalog = served.parts, served.parts.catalog
-    if (spec := parts.setup.navigator) is None:
+    searcher, catalog = served.searcher, served.searcher.catalog
+    if (spec := searcher.setup.navigator) is None:
         raise InputError("This snapshot has no navigator. Train one, and set navigate.model.")
-    if not np.any(parts.covered.partial.get(dense(spec.embedder), True)):
+    if not np.any(searcher.covered.partial.get(dense(spec.embedder), True)):
         raise InputError("The navigator reads pages' vectors, and the builds have made none yet.")
-    request = Request(parts, query)
+    request = Request(searcher, query)
     if not request.query.text:
         raise InputError("The query has no words to look for.")
-    docids = request.documents(parts.system("best"), _STARTS)[0] if start is None else [start]
-    if not (starts := [n for n in map(parts.find, docids) if n is not None]):
+    docids = request.documents(searcher.system("best"), _STARTS)[0] if start is None else [start]
+    if not (starts := [n for n in map(searcher.find, docids) if n is not None]):
         return None
     vector = request.models.vector(spec.embedder, request.query.text)
-    policy, pages = partial(learned, parts.weights(spec.model)), parts.pages(spec.embedder)
-    goal = Goal.of(request.query.text, vector, parts.lucene, catalog, parts.allowed)
-    path = navigate(pages, policy, goal, starts, spec.beam, spec.max_links, parts.visible)[0]
+    policy, pages = partial(learned, searcher.weights(spec.model)), searcher.pages(spec.embedder)
+    goal = Goal.of(request.query.text, vector, searcher.lucene, catalog, searcher.allowed)
+    path = navigate(pages, policy, goal, starts, spec.beam, spec.max_links, searcher.visible)[0]
 
     rows = np.arange(*np.searchsorted(catalog.document_of, [path[-1], path[-1] + 1]))
-    similarity = np.nan_to_num(parts.faiss(spec.embedder).similarity(vector, rows), nan=-1)
+    similarity = np.nan_to_num(searcher.faiss(spec.embedder).similarity(vector, rows), nan=-1)
     best = int(similarity.argmax())
-    (contents,) = parts.lucene.contents(rows[[best]])
+    (contents,) = searcher.lucene.contents(rows[[best]])
     score = float(similarity[best])
     hit = citable(catalog.hit(int(rows[best]), contents, score=score, notes=[], explanation=None))
     return hit | {
@@ -66,6 +66,6 @@ def find_path(served: Served, query: str, start: str | None, tokens: int) -> dic
 
 
 def _named(served: Served, number: int) -> dict[str, Any]:
-    documents = served.parts.catalog.documents
+    documents = served.searcher.catalog.documents
     title = documents["title"][number].as_py()[:_TITLE_CHARS]
     return {"docid": documents["docid"][number].as_py()} | ({"title": title} if title else {})

@@ -29,8 +29,8 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
     class Server(MCPServer):
         async def list_tools(self) -> list[Tool]:
             """Only those that can work on the snapshot, since an agent pays for each one."""
-            parts = (await asyncio.to_thread(service.tools.snapshots.current)).parts
-            works = {"get_links": parts.links.exist, "navigate": bool(parts.setup.navigator)}
+            searcher = (await asyncio.to_thread(service.tools.snapshots.current)).searcher
+            works = {"get_links": searcher.links.exist, "navigate": bool(searcher.setup.navigator)}
             return [one for one in await super().list_tools() if works.get(one.name, True)]
 
     server = Server(

@@ -13,7 +13,7 @@ _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 
 
 def health(snapshots: Snapshots, access: Access) -> dict[str, Any]:
     served, problem = snapshots.current(access), snapshots.problem
-    manifest, visible, allowed = served.manifest, served.parts.visible, served.parts.allowed
+    manifest, visible, allowed = served.manifest, served.searcher.visible, served.searcher.allowed
     return {
         "status": "degraded" if problem else "ok",
         "problem": problem,

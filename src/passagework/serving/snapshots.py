@@ -40,7 +40,7 @@ class Served:
     def __init__(self, workspace: Workspace, move: Move, memos: Memos) -> None:
         snapshot = workspace.snapshot(move.snapshot_id)
         self.id, self.manifest, self.move = snapshot.id, snapshot.manifest, move
-        self.parts = self._whole = open_snapshot(workspace, snapshot, memos)
+        self.searcher = self._whole = open_snapshot(workspace, snapshot, memos)
         self.access = EVERYTHING
         self._purges, self._purged = workspace.purges, 0
         self._views: Any = LRUCache(_VIEWS)
@@ -61,25 +61,27 @@ class Served:
             view._sight = sight = json.dumps([self._purged, access.filters])
             if sight not in self._views:
                 self._views[sight] = self._whole.restricted(self._purges.docids(), access.filters)
-            view.parts = self._views[sight]
+            view.searcher = self._views[sight]
             return view
 
     def warm(self) -> None:
         """Load the indexes and models of `best`, and so prove that it can answer."""
-        system = self.parts.system("best").model_copy(update={"rewrite": False})
-        self.parts.lucene.contents(Request(self.parts, "warm").passages(system, 1).ranking.rows)
+        system = self.searcher.system("best").model_copy(update={"rewrite": False})
+        self.searcher.lucene.contents(
+            Request(self.searcher, "warm").passages(system, 1).ranking.rows
+        )
 
     def rank(
         self, query: str, k: int, system: str, filters: Filters | None, reasoning: str | None
     ) -> tuple[Ranking, bool]:
         """The ranking, which callers must not change, and whether it came from the cache."""
-        rewrites = self.parts.system(system).rewrite
+        rewrites = self.searcher.system(system).rewrite
         reasoning = reasoning if rewrites else None
         key = json.dumps([self._sight, query, k, system, filters or None, reasoning], default=str)
         with self._lock:
             if (known := self._cache.get(key)) is not None:
                 return known, True
-        hits = search(self.parts, query, k, system, filters=filters, reasoning=reasoning)
+        hits = search(self.searcher, query, k, system, filters=filters, reasoning=reasoning)
         size = len(key) + _ENTRY_CHARS + sum(len(hit.snippet) + _ENTRY_CHARS for hit in hits)
         ranking = Ranking([citable(hit) for hit in hits], hits[0].notes if hits else [], size)
         # A rewriter that failed may work next time. A note says so, if there is a hit to carry it.
@@ -131,7 +133,7 @@ class Snapshots:
 
         Others go on with the old one, unless a purge has erased that.
         """
-        erased = self._changing.locked() and not self._served.parts.folder.exists()
+        erased = self._changing.locked() and not self._served.searcher.folder.exists()
         if (erased or self._is_due()) and self._changing.acquire(blocking=erased):
             try:
                 if self._is_due():

@@ -118,9 +118,9 @@ class Tools:
     ) -> dict[str, Any] | None:
         """A whole document, or one of its `parts`, from 1. A very long one comes only in parts."""
         served = served or self.snapshots.current()
-        if (number := served.parts.find(docid)) is None:
+        if (number := served.searcher.find(docid)) is None:
             return None
-        document = served.parts.catalog.document(number)
+        document = served.searcher.catalog.document(number)
         pieces = budget.split(document.text, PART_TOKENS)
         if part is None and len(document.text.encode()) > WHOLE_TOKENS * budget.TOKEN_BYTES:
             part = 1

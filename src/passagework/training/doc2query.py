@@ -35,11 +35,11 @@ def train(job: Job, data: Split, output: Path) -> None:
     prompt = job.recipe.expand.prompt or ""
 
     def pairs(judged: list[Judged]) -> list[Pair]:
-        return [(row, one.query) for one in judged for row in queries.evidence(job.parts, one)]
+        return [(row, one.query) for one in judged for row in queries.evidence(job.searcher, one)]
 
     def losses(batch: list[Pair], _: object = None) -> Any:
         for some in loop.passes(job, batch):
-            texts = job.parts.lucene.contents(np.array([row for row, _ in some]))
+            texts = job.searcher.lucene.contents(np.array([row for row, _ in some]))
             inputs, targets = (
                 checkpoints.padded(tokenizer, [e.ids for e in window.encode(them)[0]], job.device)
                 for window, them in (
@@ -51,7 +51,7 @@ def train(job: Job, data: Split, output: Path) -> None:
             yield network(**inputs, labels=labels, use_cache=False).loss * len(some) / len(batch)
 
     examples, watched = pairs(data.training), pairs(data.watched)[:_WATCHED]
-    job.documents.update(job.parts.catalog.document_of[[row for row, _ in examples]].tolist())
+    job.documents.update(job.searcher.catalog.document_of[[row for row, _ in examples]].tolist())
     lesson = loop.Lesson(
         "doc2query", examples, _BATCH, losses, "loss", lambda: sum(losses(watched))
     )

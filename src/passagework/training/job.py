@@ -13,7 +13,7 @@ from passagework.evaluation.judgments import Judged
 from passagework.hashing import digest
 from passagework.models import hub
 from passagework.models.runtime import Runtime
-from passagework.ranking.parts import Parts
+from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
 from passagework.training.options import Options
 from passagework.workspace import trained
@@ -56,7 +56,7 @@ class Job:
     recipe: Recipe
     options: Options
     base: Model | None
-    parts: Parts
+    searcher: Searcher
     folder: Path
     documents: set[int] = field(default_factory=set)
     """The numbers of those that training has read."""

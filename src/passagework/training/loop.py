@@ -76,7 +76,7 @@ def fit(job: Job, parameters: Mapping[str, Any], lesson: Lesson[Any]) -> None:
             bar.set_postfix_str(f"held-out {lesson.measure} {last:.3f}", refresh=False)
             bar.update()
             if (began := time.monotonic()) >= due or step + 1 == steps:
-                job.parts.require_kept()
+                job.searcher.require_kept()
                 _save(path, parameters, optimizer, state)
                 # A large model is saved less often, so that saving takes a twentieth of the time.
                 due = began + CHECKPOINT_SECONDS * max(1, (time.monotonic() - began) / 3)

@@ -126,7 +126,7 @@ def _outcome(job: Job, policy: Policy, walk: Walk) -> dict[str, float]:
 
 def measure(job: Job, data: Split, model: Model) -> Measured:
     policies: dict[str, Policy] = {
-        TRAINED: partial(learned, job.parts.weights(model)),
+        TRAINED: partial(learned, job.searcher.weights(model)),
         "most similar link": most_similar,
         "most similar link, with BM25": best_matching,
     }

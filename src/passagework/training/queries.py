@@ -9,7 +9,7 @@ from passagework.evaluation.judgments import SYNTHETIC, Judged, load_judged, res
 from passagework.evaluation.synthetic import excerpt, keywords
 from passagework.hashing import digest
 from passagework.indexes.allowed import Allowed
-from passagework.ranking.parts import Parts
+from passagework.ranking.searcher import Searcher
 from passagework.training.job import Job, Split
 from passagework.workspace import tables, trained
 
@@ -24,10 +24,10 @@ def is_held_out(name: str) -> bool:
 
 
 def split(job: Job, needed: int = MIN_TRAINING) -> Split:
-    parts, options = job.parts, job.options
-    judged = load_judged(parts.folder / "judgments.parquet")
+    searcher, options = job.searcher, job.options
+    judged = load_judged(searcher.folder / "judgments.parquet")
     source = _source(judged, options.query_set)
-    own = [one for one in judged if one.query_set == source and relevant(parts, one)]
+    own = [one for one in judged if one.query_set == source and relevant(searcher, one)]
     own_held = [is_held_out(trained.query_key(one.query)) for one in own]
     generated = _generated(job, options.generated)
     generated_held = [is_held_out(*one.qrels) for one in generated]
@@ -35,7 +35,7 @@ def split(job: Job, needed: int = MIN_TRAINING) -> Split:
     training = [one for one, held in pairs if not held]
 
     seen = {trained.query_key(one.query) for one in training}
-    seen |= trained.unfit_queries(parts.folder)
+    seen |= trained.unfit_queries(searcher.folder)
     seen |= trained.trained_queries([job.base], job.workspace.root)
 
     def unseen(queries: list[Judged]) -> list[Judged]:
@@ -67,27 +67,27 @@ def _source(judged: list[Judged], wanted: str | None) -> str | None:
 
 def _generated(job: Job, wanted: int) -> list[Judged]:
     """Keyword queries, and as many of Doc2query's questions if the snapshot has them."""
-    parts, random = job.parts, job.random("generated")
-    order = random.permutation(len(parts.catalog)).tolist()
+    searcher, random = job.searcher, job.random("generated")
+    order = random.permutation(len(searcher.catalog)).tolist()
     rows = [order[n % len(order)] for n in range(wanted)]
-    questions = _questions(job, rows[1::2]) if rows and parts.setup.generator else {}
+    questions = _questions(job, rows[1::2]) if rows and searcher.setup.generator else {}
     found: dict[str, Judged] = {}
     for turn, row in enumerate(rows):
-        text, other = parts.lucene.contents(np.array([row, rows[turn - 1]]))
+        text, other = searcher.lucene.contents(np.array([row, rows[turn - 1]]))
         seed = digest(job.options.seed, turn)
         if turn % 2 and questions.get(row):
             query = str(random.choice(questions[row]))
         else:
-            query = keywords(parts.lucene, excerpt(text, seed), excerpt(other, seed), seed)
+            query = keywords(searcher.lucene, excerpt(text, seed), excerpt(other, seed), seed)
         if query:
             key = trained.query_key(query)
-            (docid,) = parts.catalog.docids(parts.catalog.document_of[[row]])
+            (docid,) = searcher.catalog.docids(searcher.catalog.document_of[[row]])
             found.setdefault(key, Judged(SYNTHETIC, f"g-{key[:12]}", query, {docid: 1}, True))
     return list(found.values())
 
 
 def _questions(job: Job, rows: list[int]) -> dict[int, list[str]]:
-    folder, ids = job.parts.folder, job.parts.catalog.passages["passage_id"]
+    folder, ids = job.searcher.folder, job.searcher.catalog.passages["passage_id"]
     wanted = {ids[row].as_py(): row for row in rows}
     files = {name: folder / f"{name}.parquet" for name in ("passages", "expansions")}
     with tables.database(job.folder, **files) as db:
@@ -95,22 +95,22 @@ def _questions(job: Job, rows: list[int]) -> dict[int, list[str]]:
     return {wanted[passage_id]: queries for passage_id, queries in found}
 
 
-def relevant(parts: Parts, judged: Judged) -> list[int]:
+def relevant(searcher: Searcher, judged: Judged) -> list[int]:
     """The numbers of a query's relevant documents."""
-    qrels = resolve(judged.qrels, parts.catalog)
-    numbers = (parts.catalog.find(docid) for docid, grade in qrels.items() if grade > 0)
+    qrels = resolve(judged.qrels, searcher.catalog)
+    numbers = (searcher.catalog.find(docid) for docid, grade in qrels.items() if grade > 0)
     return [number for number in numbers if number is not None]
 
 
-def evidence(parts: Parts, judged: Judged) -> list[int]:
+def evidence(searcher: Searcher, judged: Judged) -> list[int]:
     """For each relevant document, the row of the passage that BM25 finds best, or its first."""
-    document_of, rows = parts.catalog.document_of, []
-    terms = Counter(parts.lucene.terms(judged.query))
-    for number in relevant(parts, judged):
+    document_of, rows = searcher.catalog.document_of, []
+    terms = Counter(searcher.lucene.terms(judged.query))
+    for number in relevant(searcher, judged):
         first, end = np.searchsorted(document_of, [number, number + 1]).tolist()
         best = []
         if end - first > 1:
             within = Allowed(document_of == number)
-            best = parts.lucene.search(terms, 1, 0.9, 0.4, allowed=within).rows.tolist()
+            best = searcher.lucene.search(terms, 1, 0.9, 0.4, allowed=within).rows.tolist()
         rows.append(next(iter(best), first))
     return rows

@@ -48,12 +48,12 @@ def split(job: Job) -> Split:
 
 
 def _search(job: Job, terms: Terms, depth: int) -> Ranked:
-    return job.parts.lucene.search(terms, depth, _PLAIN.k1, _PLAIN.b)
+    return job.searcher.lucene.search(terms, depth, _PLAIN.k1, _PLAIN.b)
 
 
 def _ranks(job: Job, ranking: Ranked, relevant: list[int]) -> np.ndarray:
     """Of each relevant document, from 1. Infinite for one that was not found."""
-    document_of = job.parts.catalog.document_of
+    document_of = job.searcher.catalog.document_of
     found = document_of[ranking.limited(document_of, 1).rows]
     ranks = np.flatnonzero(np.isin(found, relevant)) + 1
     return np.r_[ranks, np.full(len(relevant) - len(ranks), np.inf)]
@@ -69,12 +69,12 @@ def _reward(ranks: np.ndarray) -> float:
 
 
 def _examples(job: Job, judged: Sequence[Judged]) -> list[Example]:
-    parts, examples = job.parts, []
-    with progress.bar("candidate terms", len(judged), "queries") as bar:
+    searcher, examples = job.searcher, []
+    with progress.bar("terms to offer", len(judged), "queries") as bar:
         for one in judged:
-            text = parse(one.query, plain=parts.setup.query_syntax == "plain").text
-            offer = parts.reformulation.offer(parts.lucene.terms(text), partial(_search, job))
-            examples.append(Example(offer, queries.relevant(parts, one)))
+            text = parse(one.query, plain=searcher.setup.query_syntax == "plain").text
+            offer = searcher.reformulation.offer(searcher.lucene.terms(text), partial(_search, job))
+            examples.append(Example(offer, queries.relevant(searcher, one)))
             bar.update()
     return examples
 
@@ -100,7 +100,7 @@ def _train_agent(
 
     def losses(batch: list[Example], random: np.random.Generator) -> Any:
         for offer, relevant in batch:
-            if not offer.candidates:
+            if not offer.terms:
                 continue
             policy = Bernoulli(logits=forward(weights, name, loop.tensor(job, offer.features)))
             chances = policy.probs.detach().cpu().numpy()
@@ -132,20 +132,18 @@ def _train_aggregator(
     job: Job, agents: dict[str, np.ndarray], examples: list[Example], watched: list[Example]
 ) -> loop.Tensors:
     weights = loop.small_network(job, AGGREGATOR, reformulation.PASSAGE_FEATURES)
-    examples, watched = (
-        [one for one in all_ if one.offer.candidates] for all_ in (examples, watched)
-    )
+    examples, watched = ([one for one in all_ if one.offer.terms] for all_ in (examples, watched))
     pools = []
     with progress.bar("agents' results", len(examples + watched), "queries") as bar:
         for one in examples + watched:
             pools.append(
-                job.parts.reformulation.pool(agents, one.offer, partial(_search, job), POOL)
+                job.searcher.reformulation.pool(agents, one.offer, partial(_search, job), POOL)
             )
             bar.update()
 
     def losses(batch: list[int], _: object) -> Any:
         for (ranking, votes, features), one in ((pools[n], examples[n]) for n in batch):
-            right = np.isin(job.parts.catalog.document_of[ranking.rows], one.relevant)
+            right = np.isin(job.searcher.catalog.document_of[ranking.rows], one.relevant)
             if right.any():
                 relevance = forward(weights, AGGREGATOR, loop.tensor(job, features))
                 shares = (loop.tensor(job, votes) + relevance).log_softmax(0)
@@ -163,5 +161,5 @@ def _train_aggregator(
 def measure(job: Job, data: Split, model: Model) -> Measured:
     retrievers = {TRAINED: Bm25(reformulate=True), "bm25": _PLAIN, "bm25 with RM3": Bm25(rm3=True)}
     systems = {name: System(retrievers=(one,)) for name, one in retrievers.items()}
-    parts = scoring.with_setup(job, reformulator=model)
-    return Measured(scoring.score_systems(parts, systems, data.held_out, MEASURE, PRIMARY))
+    searcher = scoring.with_setup(job, reformulator=model)
+    return Measured(scoring.score_systems(searcher, systems, data.held_out, MEASURE, PRIMARY))

@@ -32,19 +32,21 @@ class Example(NamedTuple):
 
 
 def _first_stage(job: Job) -> System:
-    systems = job.parts.setup.systems
+    systems = job.searcher.setup.systems
     return systems.get("hybrid", systems["bm25"]).model_copy(update={"rerank": None})
 
 
 def _mine(job: Job, judged: list[Judged]) -> list[Example]:
     """The negatives are the top passages of documents that are not judged relevant."""
-    parts, examples = job.parts, []
+    searcher, examples = job.searcher, []
     with progress.bar("hard negatives", len(judged), "queries") as bar:
         for one in judged:
-            rows = Request(parts, one.query).passages(_first_stage(job), 5 * _MINED).ranking.rows
-            wrong = rows[~np.isin(parts.catalog.document_of[rows], queries.relevant(parts, one))]
+            rows = Request(searcher, one.query).passages(_first_stage(job), 5 * _MINED).ranking.rows
+            wrong = rows[
+                ~np.isin(searcher.catalog.document_of[rows], queries.relevant(searcher, one))
+            ]
             if len(wrong):
-                positives = queries.evidence(parts, one)
+                positives = queries.evidence(searcher, one)
                 examples.append(Example(one.query, positives, wrong[:_MINED].tolist()))
             bar.update()
     return examples
@@ -69,7 +71,7 @@ def train(job: Job, data: Split, output: Path) -> None:
             f"that is not relevant, where {queries.MIN_TRAINING} are needed. Add documents."
         )
     rows = [row for one in examples for row in (*one.positives, *one.negatives)]
-    job.documents.update(job.parts.catalog.document_of[rows].tolist())
+    job.documents.update(job.searcher.catalog.document_of[rows].tolist())
 
     def losses(batch: list[Example], random: np.random.Generator) -> Any:
         for query, positives, negatives in batch:
@@ -77,7 +79,7 @@ def train(job: Job, data: Split, output: Path) -> None:
             odds = 1 / np.arange(2, len(negatives) + 2)
             count = min(_NEGATIVES, len(negatives))
             drawn = random.choice(negatives, count, replace=False, p=odds / odds.sum())
-            texts = job.parts.lucene.contents(np.r_[random.choice(positives), drawn])
+            texts = job.searcher.lucene.contents(np.r_[random.choice(positives), drawn])
             pairs = window.encode_pairs([(query, text) for text in texts])
             scores = [
                 cross_encoder.relevances(network, tokenizer, p) for p in loop.passes(job, pairs)
@@ -103,5 +105,5 @@ def measure(job: Job, data: Split, model: Model) -> Measured:
         for name in rerankers
     }
     systems["no re-ranking"] = first
-    parts = scoring.with_setup(job, rerankers=rerankers)
-    return Measured(scoring.score_systems(parts, systems, data.held_out, PRIMARY))
+    searcher = scoring.with_setup(job, rerankers=rerankers)
+    return Measured(scoring.score_systems(searcher, systems, data.held_out, PRIMARY))

@@ -38,14 +38,14 @@ class Walk(NamedTuple):
 
 
 def pages_of(job: Job) -> Pages:
-    return job.parts.pages(embedder(job))
+    return job.searcher.pages(embedder(job))
 
 
 def embedder(job: Job) -> str:
-    if not job.parts.setup.embedders:
+    if not job.searcher.setup.embedders:
         raise InputError("A navigator reads pages' vectors. Set embed.enabled: true, and build.")
-    label = next(iter(job.parts.setup.embedders))
-    if dense(label) in job.parts.covered.partial:
+    label = next(iter(job.searcher.setup.embedders))
+    if dense(label) in job.searcher.covered.partial:
         raise InputError(f"{label} has not covered the corpus yet. Build until it has.")
     return label
 
@@ -54,7 +54,9 @@ def split(job: Job) -> Split:
     """No page is a target both in training and in what is held out."""
     linked = np.flatnonzero(pages_of(job).graph.sum(axis=0))
     order = job.random("targets").permutation(linked)[: job.options.generated]
-    held = np.array([is_held_out(docid) for docid in job.parts.catalog.docids(order)], dtype=bool)
+    held = np.array(
+        [is_held_out(docid) for docid in job.searcher.catalog.docids(order)], dtype=bool
+    )
     each = min(_PER_TARGET, -(-job.options.generated // max(1, len(order))))
     training = list(_sentences(job, order[~held], each))
     seen = {trained.query_key(one.query) for one in training}
@@ -72,12 +74,12 @@ def split(job: Job) -> Split:
 
 
 def _sentences(job: Job, targets: np.ndarray, each: int) -> Iterator[Judged]:
-    parts = job.parts
-    for number, docid in zip(targets.tolist(), parts.catalog.docids(targets), strict=True):
+    searcher = job.searcher
+    for number, docid in zip(targets.tolist(), searcher.catalog.docids(targets), strict=True):
         random = job.random("sentences", docid)
-        row = random.integers(*np.searchsorted(parts.catalog.document_of, [number, number + 1]))
-        text = excerpt(parts.lucene.contents(np.array([row]))[0], docid)
-        starts = sorted({0, *sentence_starts(text, parts.setup.language), len(text)})
+        row = random.integers(*np.searchsorted(searcher.catalog.document_of, [number, number + 1]))
+        text = excerpt(searcher.lucene.contents(np.array([row]))[0], docid)
+        starts = sorted({0, *sentence_starts(text, searcher.setup.language), len(text)})
         sentences = dict.fromkeys(" ".join(text[a:b].split()) for a, b in pairwise(starts))
         usable = [one for one in sentences if len(WORD.findall(one)) in _WORDS]
         for place in random.permutation(len(usable))[:each]:
@@ -92,11 +94,11 @@ def walks(job: Job, name: str, judged: Sequence[Judged], each: int) -> list[Walk
     vectors = _vectors(job, name, judged)
     with progress.bar("shortest paths", len(judged), "queries") as bar:
         for one, vector in zip(judged, vectors, strict=True):
-            if (target := job.parts.catalog.find(*one.qrels)) != known:
+            if (target := job.searcher.catalog.find(*one.qrels)) != known:
                 distance = dijkstra(backwards, indices=target, limit=limit, unweighted=True)
                 known, distance = target, distance.clip(max=limit + 1).astype(np.int8)
                 farthest = distance[distance <= limit].max()
-            goal = Goal.of(one.query, vector, job.parts.lucene, job.parts.catalog, None)
+            goal = Goal.of(one.query, vector, job.searcher.lucene, job.searcher.catalog, None)
             random = job.random("walk", one.query_id)
             for length in random.integers(1, farthest + 1, each):
                 path, ahead = [int(random.choice(np.flatnonzero(distance == length)))], []
@@ -112,7 +114,7 @@ def walks(job: Job, name: str, judged: Sequence[Judged], each: int) -> list[Walk
 def _vectors(job: Job, name: str, judged: Sequence[Judged]) -> np.ndarray:
     path = job.folder / f"{name}.npy"
     if not path.exists():
-        model = job.parts.model(load_embedder, job.parts.setup.embedders[embedder(job)])
+        model = job.searcher.model(load_embedder, job.searcher.setup.embedders[embedder(job)])
         vectors = []
         with progress.bar("embed sentences", len(judged), "queries") as bar:
             for first in range(0, len(judged), 256):

@@ -1,4 +1,4 @@
-"""BM25 under any settings, recomputed from the term counts of each query's candidates."""
+"""BM25 under any settings, recomputed from the term counts of each query's shortlists."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -17,19 +17,19 @@ class LexicalScores:
         self,
         index: LuceneIndex,
         queries: Sequence[str],
-        candidates: Sequence[np.ndarray],
+        shortlists: Sequence[np.ndarray],
         generated: Texts | None,
     ) -> None:
         asked = [Counter(index.terms(query)) for query in queries]
         vocabulary = set().union(*asked)
         fields = {CONTENTS: index.contents} | ({EXPANSION: generated} if generated else {})
-        rows = np.unique(np.concatenate(candidates))
+        rows = np.unique(np.concatenate(shortlists))
         counts = [_count(index, texts, rows, vocabulary) for texts in fields.values()]
         frequency = {term: [index.frequency(term, f) for f in fields] for term in vocabulary}
 
-        # One entry for each query term in each candidate that has it.
+        # One entry for each query term in each shortlisted passage that has it.
         entries, slot = [], 0
-        for terms, found in zip(asked, candidates, strict=True):
+        for terms, found in zip(asked, shortlists, strict=True):
             for row in found.tolist():
                 present = [field[row][0] for field in counts]
                 for term in terms.keys() & set().union(*present):
@@ -39,7 +39,7 @@ class LexicalScores:
         table = np.array(entries, dtype=np.int64).reshape(-1, 2 + 2 * len(fields)).T
         self._slots, self._repeats = table[:2]
         self._counts, self._frequencies = np.split(table[2:], 2)
-        flat = np.concatenate(candidates).tolist()
+        flat = np.concatenate(shortlists).tolist()
         self._lengths = np.array([[field[row][1] for row in flat] for field in counts])
         self._means = np.array([index.mean_length(field) for field in fields])
         self._passages = len(index)

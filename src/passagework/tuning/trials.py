@@ -1,4 +1,4 @@
-"""Scoring many systems on the same queries, from candidates that are retrieved once."""
+"""Scoring many systems on the same queries, from shortlists that are retrieved once."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -9,15 +9,15 @@ from passagework import progress
 from passagework.evaluation.judgments import Judged, resolve
 from passagework.indexes.ranked import Ranked
 from passagework.ranking.fusion import POOL, normalised, reranked
-from passagework.ranking.parts import Parts
 from passagework.ranking.request import Request
 from passagework.ranking.retrievers import RETRIEVERS
+from passagework.ranking.searcher import Searcher
 from passagework.systems import Bm25, Retriever, System
-from passagework.tuning.board import Board, Evidence
 from passagework.tuning.lexical import LexicalScores, Texts
+from passagework.tuning.shortlists import Evidence, ShortlistScorer
 
 # From each retriever. Ten documents are nearly always among so many passages.
-_CANDIDATES = 100
+_SHORTLISTED = 100
 
 type Scores = dict[System, np.ndarray]
 
@@ -25,21 +25,23 @@ type Scores = dict[System, np.ndarray]
 class Trials:
     """Each method gives the nDCG@10 of each query under each of several related systems."""
 
-    def __init__(self, parts: Parts, judged: Sequence[Judged], generated: Texts | None) -> None:
-        self._parts, self._generated = parts, generated
-        self._requests = [Request(parts, one.query) for one in judged]
-        self._evidence = [_evidence(parts, one) for one in judged]
+    def __init__(
+        self, searcher: Searcher, judged: Sequence[Judged], generated: Texts | None
+    ) -> None:
+        self._searcher, self._generated = searcher, generated
+        self._requests = [Request(searcher, one.query) for one in judged]
+        self._evidence = [_evidence(searcher, one) for one in judged]
         self._retrieve = cache(self._retrieve_all)
 
     def lexical(self, systems: Sequence[System]) -> Scores:
         """For systems of one BM25 retriever, without feedback."""
         far_apart = [Bm25(), Bm25(k1=5, b=0.9, doc2query=float(bool(self._generated)))]
-        candidates = self._candidates([self._retrieve(one, _CANDIDATES) for one in far_apart])
+        shortlists = self._shortlists([self._retrieve(one, _SHORTLISTED) for one in far_apart])
         queries = [request.query.text for request in self._requests]
-        bm25 = LexicalScores(self._parts.lucene, queries, candidates, self._generated)
-        board = self._board(candidates)
+        bm25 = LexicalScores(self._searcher.lucene, queries, shortlists, self._generated)
+        scorer = self._scorer(shortlists)
         return {
-            system: board.ndcg(bm25.scores(retriever))
+            system: scorer.ndcg(bm25.scores(retriever))
             for system in systems
             if isinstance(retriever := system.retrievers[0], Bm25)
         }
@@ -48,21 +50,25 @@ class Trials:
         """For systems that fuse by scores and do not re-rank."""
         legs = list(dict.fromkeys(unweighted(one) for s in systems for one in s.retrievers))
         rankings = [self._retrieve(leg, POOL) for leg in legs]
-        candidates = self._candidates(rankings)
+        shortlists = self._shortlists(rankings)
         shares = np.array(
             [
                 np.concatenate(
-                    [_shares(leg, *pair) for pair in zip(found, candidates, strict=True)]
+                    [_shares(leg, *pair) for pair in zip(found, shortlists, strict=True)]
                 )
                 for leg, found in zip(legs, rankings, strict=True)
             ]
         )
-        returned, shares, board = ~np.isnan(shares), np.nan_to_num(shares), self._board(candidates)
+        returned, shares, scorer = (
+            ~np.isnan(shares),
+            np.nan_to_num(shares),
+            self._scorer(shortlists),
+        )
         scores = {}
         for system in systems:
             used = [legs.index(unweighted(one)) for one in system.retrievers]
             fused = np.array([one.weight for one in system.retrievers]) @ shares[used]
-            scores[system] = board.ndcg(np.where(returned[used].any(axis=0), fused, -np.inf))
+            scores[system] = scorer.ndcg(np.where(returned[used].any(axis=0), fused, -np.inf))
         return scores
 
     def reranked(self, systems: Sequence[System]) -> Scores:
@@ -74,14 +80,14 @@ class Trials:
         rankings, relevances = [], []
         with progress.bar("tune: re-rank", len(self._requests), "queries") as bar:
             for request in self._requests:
-                ranking, _, ask, _ = request.passages(first, depth + _CANDIDATES)
+                ranking, _, prepared, _ = request.passages(first, depth + _SHORTLISTED)
                 rows = ranking.rows[:depth]
                 rankings.append(ranking)
                 relevances.append(
-                    request.models.relevance(model, ask.question, rows) if depth else rows
+                    request.models.relevance(model, prepared.question, rows) if depth else rows
                 )
                 bar.update()
-        board, scores = self._board([np.sort(ranking.rows) for ranking in rankings]), {}
+        scorer, scores = self._scorer([np.sort(ranking.rows) for ranking in rankings]), {}
         for system in systems:
             final = rankings
             if rerank := system.rerank:
@@ -89,32 +95,32 @@ class Trials:
                 final = [
                     reranked(r, found[: rerank.depth], rerank.blend or 0) for r, found in pairs
                 ]
-            scores[system] = board.ndcg(
+            scores[system] = scorer.ndcg(
                 np.concatenate([r.scores[np.argsort(r.rows)] for r in final])
             )
         return scores
 
     def _retrieve_all(self, retriever: Retriever, depth: int) -> list[Ranked]:
         alone = System(retrievers=(retriever,))
-        return [r.retrieve(retriever, r.ask(alone)[0], depth) for r in self._requests]
+        return [r.retrieve(retriever, r.prepare(alone)[0], depth) for r in self._requests]
 
-    def _candidates(self, rankings: list[list[Ranked]]) -> list[np.ndarray]:
+    def _shortlists(self, rankings: list[list[Ranked]]) -> list[np.ndarray]:
         return [
-            np.unique(np.concatenate([ranking.rows[:_CANDIDATES] for ranking in of_query]))
+            np.unique(np.concatenate([ranking.rows[:_SHORTLISTED] for ranking in of_query]))
             for of_query in zip(*rankings, strict=True)
         ]
 
-    def _board(self, candidates: list[np.ndarray]) -> Board:
-        return Board(candidates, self._parts.catalog.document_of, self._evidence)
+    def _scorer(self, shortlists: list[np.ndarray]) -> ShortlistScorer:
+        return ShortlistScorer(shortlists, self._searcher.catalog.document_of, self._evidence)
 
 
 def unweighted(retriever: Retriever) -> Retriever:
     return retriever.model_copy(update={"weight": 1})
 
 
-def _evidence(parts: Parts, judged: Judged) -> Evidence:
-    qrels = resolve(judged.qrels, parts.catalog)
-    numbers = {parts.catalog.find(docid): grade for docid, grade in qrels.items()}
+def _evidence(searcher: Searcher, judged: Judged) -> Evidence:
+    qrels = resolve(judged.qrels, searcher.catalog)
+    numbers = {searcher.catalog.find(docid): grade for docid, grade in qrels.items()}
     return Evidence({n: grade for n, grade in numbers.items() if n is not None}, [*qrels.values()])
 
 

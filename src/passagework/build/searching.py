@@ -8,7 +8,7 @@ import pyarrow as pa
 from passagework.build.context import Build
 from passagework.evaluation.judgments import SYNTHETIC, Judged, load_judged, untrained
 from passagework.models.memo import Memos, StoredMemos
-from passagework.ranking.parts import Parts
+from passagework.ranking.searcher import Searcher
 from passagework.workspace import tables
 
 _RERANKING = ("tune", "evaluate", "gate")
@@ -32,12 +32,12 @@ def remembering(build: Build, task: str) -> Iterator[StoredMemos]:
             stage.started -= memos.seconds["rerank"]
 
 
-def open_candidate(build: Build, memos: Memos | None = None) -> Parts:
-    return Parts(build.candidate, build.setup, build.runtime, memos or Memos())
+def open_draft(build: Build, memos: Memos | None = None) -> Searcher:
+    return Searcher(build.draft, build.setup, build.runtime, memos or Memos())
 
 
 def judged_queries(build: Build) -> list[Judged]:
-    """All of the candidate's query sets, one after another, less what its models trained on."""
+    """All of the draft's query sets, one after another, less what its models trained on."""
     paths = [build.table("judgments"), build.table(SYNTHETIC)]
     judged = (one for path in paths if path.exists() for one in load_judged(path))
-    return untrained(judged, build.candidate)
+    return untrained(judged, build.draft)

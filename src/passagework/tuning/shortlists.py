@@ -1,4 +1,4 @@
-"""nDCG@10 of every query at once, over fixed candidates, so that a trial takes milliseconds."""
+"""nDCG@10 of every query at once, over fixed shortlists, so that a trial takes milliseconds."""
 
 from collections.abc import Sequence
 
@@ -18,18 +18,18 @@ class Evidence:
         self.ideal = float(np.dot(best, _DISCOUNTS[: len(best)])) or 1.0
 
 
-class Board:
-    """`candidates` holds each query's passage rows, in ascending order."""
+class ShortlistScorer:
+    """`shortlists` holds each query's passage rows, in ascending order."""
 
     def __init__(
         self,
-        candidates: Sequence[np.ndarray],
+        shortlists: Sequence[np.ndarray],
         document_of: np.ndarray,
         evidence: Sequence[Evidence],
     ) -> None:
-        documents = [np.unique(document_of[rows], return_index=True) for rows in candidates]
+        documents = [np.unique(document_of[rows], return_index=True) for rows in shortlists]
         sizes = np.array([len(numbers) for numbers, _ in documents])
-        offsets = np.cumsum([0, *map(len, candidates)])
+        offsets = np.cumsum([0, *map(len, shortlists)])
         # A document's passages are adjacent, so its best is a reduction over a slice.
         self._starts = np.concatenate(
             [f + o for (_, f), o in zip(documents, offsets, strict=False)]
@@ -44,7 +44,7 @@ class Board:
         self._ideals = np.array([one.ideal for one in evidence])
 
     def ndcg(self, scores: np.ndarray) -> np.ndarray:
-        """`scores` has one value for each candidate, query after query: -inf if not returned."""
+        """`scores` has a value for each passage, query after query: -inf if not returned."""
         best = np.full(self._used.shape, -np.inf)
         best[self._used] = np.maximum.reduceat(scores, self._starts)
         top = np.argsort(-best, axis=1, kind="stable")[:, :_DEPTH]

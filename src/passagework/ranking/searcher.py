@@ -33,7 +33,7 @@ SEARCHED = ("catalog", TEXT, IMPACTS, faiss_index.FOLDER, token_index.FOLDER)
 _models: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 
 
-class Parts:
+class Searcher:
     def __init__(self, folder: Path, setup: Setup, runtime: Runtime, memos: Memos) -> None:
         self.folder = folder
         self.setup = setup
@@ -51,7 +51,7 @@ class Parts:
         self._opened: dict[Hashable, Any] = {}
         self._opening = threading.RLock()
 
-    def restricted(self, purged: frozenset[str], filters: Filters | None = None) -> "Parts":
+    def restricted(self, purged: frozenset[str], filters: Filters | None = None) -> "Searcher":
         """A view in which purged documents, and those that fail `filters`, do not exist."""
         if not (purged or filters):
             return self

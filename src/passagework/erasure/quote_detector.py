@@ -6,24 +6,24 @@ from functools import lru_cache
 
 import numpy as np
 
-from passagework.ranking.parts import Parts
+from passagework.ranking.searcher import Searcher
 from passagework.words import UNSPACED
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _LONGEST = 3
 
 
-class Telltales:
-    """A telltale is a run of up to three words that a purged document has and no other does."""
+class QuoteDetector:
+    """A text is a quote if it has a run of up to three words that only purged documents have."""
 
-    def __init__(self, texts: Iterable[str], rest: Parts | None) -> None:
+    def __init__(self, texts: Iterable[str], rest: Searcher | None) -> None:
         """`rest` is a snapshot with the purged documents hidden."""
         runs = [np.unique(np.concatenate(_runs(_WORD.findall(text)))) for text in texts]
         self._runs = np.unique(np.concatenate([np.zeros(1, np.int64), *runs]))
         self._rest = rest
         self._is_elsewhere = lru_cache(1 << 17)(self._search)
 
-    def are_in(self, text: str) -> bool:
+    def is_quote(self, text: str) -> bool:
         words = list(_WORD.finditer(text))
         lengths = np.zeros(len(words), int)
         for length, runs in enumerate(_runs([word[0] for word in words]), 1):
