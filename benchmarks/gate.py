@@ -10,7 +10,7 @@ from io import StringIO
 from benchmarks.common import WORK, Bench, data, report, write_jsonl
 from passagework.build.context import Options
 from passagework.errors import RefusedError
-from passagework.tasks.pipeline import build_workspace
+from passagework.workflows.build import build_workspace
 from passagework.workspace.root import Workspace
 
 type Documents = list[dict[str, str]]

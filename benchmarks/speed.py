@@ -27,7 +27,7 @@ from passagework.models import hub
 from passagework.models.cross_encoder import OnnxCrossEncoder
 from passagework.models.embedder import embedder_spec, load_embedder
 from passagework.models.runtime import Runtime, quiet_transformers
-from passagework.recipe import Chunk, Embedder
+from passagework.recipe import Chunk
 from passagework.schemas import titled
 from passagework.text.passages import cut
 from passagework.workers import process_pool
@@ -123,7 +123,7 @@ def embedding() -> None:
     from sentence_transformers import SentenceTransformer
 
     cranfield, pinned = Data("cranfield"), hub.pin([stock.EMBEDDER], WORK, save=False)
-    spec = embedder_spec(Embedder(name=stock.EMBEDDER), pinned[stock.EMBEDDER])
+    spec = embedder_spec(pinned[stock.EMBEDDER])
     fast = load_embedder(spec, RUNTIME)
     plain = SentenceTransformer(str(RUNTIME.checkpoint(spec.model)), device="cpu")
     passages, rates, runs = cranfield.passages(), [], []

@@ -16,7 +16,8 @@ from airflow.sdk import DAG, Param
 # Airflow puts only the top of its DAGs folder on the path, and this file may lie deeper.
 sys.path.append(str(Path(__file__).parent))
 
-from passagework_wiring.operators import Step, sharded
+from passagework_wiring.operators import Step
+from passagework_wiring.stages import add_stages
 from passagework_wiring.workspace import Workspace, workspaces
 
 
@@ -37,20 +38,15 @@ def candidate_dag(workspace: Workspace) -> DAG:
             description="This run's time for models. If empty: the recipe's budget.minutes.",
         ),
     }
-    model, schedule = workspace.model_task(), workspace.settings.candidate_schedule
+    schedule = workspace.settings.candidate_schedule
     with workspace.dag("candidate", __doc__, schedule=schedule, params=params) as dag:
         lease = Step(task_id="lease", step="candidate_lease", doc_md="Wait for any build to end.")
         begin = Step(task_id="begin", step="candidate_begin", doc_md="Pin the candidate's models.")
-        chunk = sharded("chunk", "Split the current documents as the candidate would.")
-        claim = Step(task_id="claim", doc_md="Keep builds from removing the candidate's outputs.")
-        embed = sharded("embed", "Embed the passages that the cache lacks.", **model)
-        expand = sharded("expand", "Generate the queries that the cache lacks.", **model)
-        refine = sharded("refine", "Score or embed the generated queries, if asked to.", **model)
-        record = Step(task_id="record", doc_md="Note how much is covered.")
+        stages = add_stages("candidate", workspace, begin, in_turn=True)
         finish = Step(task_id="finish", doc_md="Release the lease.")
 
-        lease >> begin >> chunk >> claim >> embed >> expand >> refine >> record
-        record >> finish.as_teardown(setups=lease)
+        lease >> begin
+        stages["record"] >> finish.as_teardown(setups=lease)
     return dag
 
 

@@ -1,1 +1,1 @@
-"""One module for each stage. `pipeline` lists them in order. None of them imports Airflow."""
+"""The stages that belong to no signal. registry.py lists them. None of them imports Airflow."""

@@ -1,133 +1,53 @@
-"""A candidate recipe: fill the caches for it beside production, then adopt it or drop it."""
+"""The stages of a candidate recipe's run, which fills the caches and publishes nothing."""
 
 import shlex
 import uuid
-from collections.abc import Callable, Sequence
 
 from passagework.build import coverage, model_stage, retention
-from passagework.build.context import Build, Options
-from passagework.build.variants import read_variants
-from passagework.errors import InputError
-from passagework.recipe import Budget, Recipe
-from passagework.tasks import begin, chunk, compare, model_jobs, pipeline
-from passagework.workspace import recipe_file
-from passagework.workspace.candidate import FILE, Candidate, read_candidate
-from passagework.workspace.files import share, write_text
-from passagework.workspace.root import RECIPE, Workspace
-from passagework.workspace.tables import Row
+from passagework.build.context import Build
+from passagework.build.job import all_jobs
+from passagework.build.results import Encoded, Outcome, Passages, Result
+from passagework.build.stage import Stage
+from passagework.workspace.candidate import Candidate, read_candidate
 
-_KIND = "candidate"
+CLAIMS = "candidate"
 
 
-def start(workspace: Workspace, settings: Sequence[str]) -> str:
-    existing = read_candidate(workspace.root)
-    if existing and existing.settings != tuple(settings):
-        raise InputError(
-            f"There is a candidate already: {shlex.join(existing.settings)}. Promote or drop it."
-        )
-    if not existing:
-        read_variants(workspace.recipe(), workspace.root, [settings])
-        Candidate(settings=tuple(settings)).save(workspace.root)
-    return f"The candidate is {shlex.join(settings)}."
+class Trying(Result, frozen=True):
+    settings: tuple[str, ...]
 
 
-def _existing(workspace: Workspace) -> Candidate:
-    if candidate := read_candidate(workspace.root):
-        return candidate
-    raise InputError("There is no candidate. Start one: passagework candidate start DIR --set K=V")
+class Claimed(Result, frozen=True):
+    pass
 
 
-def _ready(workspace: Workspace) -> Candidate:
-    if not (candidate := _existing(workspace)).is_ready:
-        raise InputError(
-            f"The candidate is not ready ({candidate.progress}). "
-            f"Go on with: passagework candidate build {workspace.root}"
-        )
-    return candidate
+class Recorded(Outcome, frozen=True):
+    pass
 
 
-def _recipe(workspace: Workspace, candidate: Candidate) -> Recipe:
-    return recipe_file.changed(workspace.recipe(), candidate.settings, "The candidate")
-
-
-def plan_run(build: Build, minutes: float | None) -> None:
-    """Call this with the lease held. A run takes the current snapshot's documents."""
-    workspace, candidate = build.workspace, _existing(build.workspace)
-    recipe, move = _recipe(workspace, candidate), workspace.current()
-    if minutes is not None:
-        if not 0 <= minutes < float("inf"):
-            raise InputError(f"--minutes must be 0 or more, not {minutes}.")
-        recipe = recipe.model_copy(update={"budget": Budget(minutes=minutes)})
-    workspace.purges.require_finished()
-    retention.clear_leftovers(workspace)
-    snapshot = workspace.snapshot(move.snapshot_id)
-    snapshot.require(("documents.",), checksums=True)
-    begin.fix_plan(build, recipe, Options(), move)
-    build.note(_KIND, "settings", candidate.settings)
-    share(snapshot.folder / "documents.parquet", build.table("documents"))
-
-
-def claim(build: Build) -> None:
-    """Gather the passages. Their outputs are claimed first, so that a killed run keeps them."""
-    chunk.assemble(build)
-    for job in model_jobs.jobs(build):
-        model_stage.claim(build, _KIND, job)
+def claim(build: Build) -> Claimed:
+    """The outputs are claimed before they are made, so that a killed run keeps them."""
+    for job in all_jobs(build.recipe, build.setup):
+        model_stage.claim(build, CLAIMS, job)
     tag = uuid.uuid4().hex
-    retention.keep_compared(build, tag, _KIND)
-    retention.forget_compared(build.workspace, _KIND, but=tag)
+    retention.keep_compared(build, tag, CLAIMS)
+    retention.forget_compared(build.workspace, CLAIMS, but=tag)
+    return Claimed()
 
 
-def record(build: Build) -> str:
-    settings, now = tuple(build.notes(_KIND)["settings"]), read_candidate(build.workspace.root)
+def record(build: Build) -> Recorded:
+    settings, now = build.result(Trying).settings, read_candidate(build.workspace.root)
     if not now or now.settings != settings:
-        retention.forget_compared(build.workspace, _KIND)
-        return "The candidate was dropped during this run."
-    found = tuple(about for about, _ in coverage.measure(build, model_jobs.jobs(build)))
+        retention.forget_compared(build.workspace, CLAIMS)
+        return Recorded(message="The candidate was dropped during this run.")
+    found = tuple(coverage.measure(build, job)[0] for job in all_jobs(build.recipe, build.setup))
     (candidate := Candidate(settings=settings, coverage=found)).save(build.workspace.root)
-    return f"Candidate {shlex.join(settings)}: {candidate.progress}."
+    return Recorded(message=f"Candidate {shlex.join(settings)}: {candidate.progress}.")
 
 
-# A run is `plan_run`, then ORDER, whose other steps are a build's.
-STEPS: dict[str, Callable[[Build], str | None]] = {"claim": claim, "record": record}
-ORDER = ("chunk", "claim", *model_jobs.STEPS, "record")
-
-
-def build_some(workspace: Workspace, minutes: float | None) -> str | None:
-    """One run. It waits for a build, and ends early when a build waits for it."""
-    _existing(workspace)
-    build = Build(workspace, f"candidate-{uuid.uuid4().hex[:12]}")
-    build.lease.acquire(whole_build=True, yields=True, patient=True)
-    try:
-        with build.lease.kept():
-            plan_run(build, minutes)
-            for step in ORDER:
-                outcome = STEPS[step](build) if step in STEPS else pipeline.run_step(build, step)
-        return outcome
-    finally:
-        pipeline.finish(build)
-
-
-def compare_with_production(workspace: Workspace) -> list[Row]:
-    return compare.compare(workspace, [_ready(workspace).settings])
-
-
-def promote(workspace: Workspace, *, publish_anyway: bool = False) -> str:
-    """Build it as any night would. The recipe changes only once that has passed the gate."""
-    candidate, path = _ready(workspace), workspace.root / RECIPE
-    if workspace.current().held:
-        raise InputError(
-            f"A rollback holds the workspace. First: passagework release {path.parent}"
-        )
-    recipe = _recipe(workspace, candidate)
-    recipe_file.edited(path, recipe)  # If this is to fail, then before anything is published.
-    outcome = pipeline.build_workspace(workspace, Options(publish_anyway=publish_anyway), recipe)
-    write_text(path, recipe_file.edited(path, _recipe(workspace, candidate)))
-    drop(workspace)
-    return f"{outcome}\n{path} now has {shlex.join(candidate.settings)}."
-
-
-def drop(workspace: Workspace) -> str:
-    settings = _existing(workspace).settings
-    (workspace.root / FILE).unlink()
-    retention.forget_compared(workspace, _KIND)
-    return f"Dropped {shlex.join(settings)}. The next publication frees what only it used."
+STAGES = (
+    Stage(
+        "claim", "Keep builds from removing the candidate's outputs.", (Passages,), Claimed, claim
+    ),
+    Stage("record", "Note how much is covered.", (Claimed, Encoded), Recorded, record),
+)

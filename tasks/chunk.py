@@ -9,6 +9,8 @@ import pyarrow as pa
 from passagework import progress, schemas
 from passagework.build import caches, shards
 from passagework.build.context import Build, StageRun
+from passagework.build.results import Documents, Passages, Shard, Sharded
+from passagework.build.stage import Stage
 from passagework.hashing import digest
 from passagework.text.passages import cut
 from passagework.workspace import tables
@@ -16,27 +18,25 @@ from passagework.workspace import tables
 _MIN_SHARD_CHARS = 4_000_000
 
 
-def plan(build: Build) -> list[shards.Shard]:
+class Spans(Sharded, frozen=True):
+    pass
+
+
+def plan(build: Build) -> Spans:
     cache = caches.spans(build)
     with build.database("documents") as db:
         cache.view(db, "cached")
         keys = "SELECT DISTINCT cut_hash AS key FROM documents ORDER BY key"
         tables.write_query(db, build.uses_file(cache.folder.name, "chunk"), keys)
-        return shards.pack(
-            build,
-            "chunk",
-            db,
-            tables.sql_file("stages/pending_documents"),
-            unit="documents",
-            min_weight=_MIN_SHARD_CHARS,
-            total=tables.count_rows(build.table("documents")),
-        )
+        pending = tables.sql_file("stages/pending_documents")
+        whole = Shard(0, build.result(Documents).documents, "documents")
+        return Spans(shards=shards.pack(build, "chunk", db, pending, whole, _MIN_SHARD_CHARS))
 
 
-def run(build: Build, number: int) -> None:
-    shard, cache, recipe = shards.shard(build, "chunk", number), caches.spans(build), build.recipe
+def run(build: Build, shard: Shard) -> None:
+    number, cache, recipe = shard.number, caches.spans(build), build.recipe
     with build.timed("chunk", number) as stage, cache.open_writer() as writer:
-        stage.computed, rows = shards.unfinished(build, "chunk", number, cache)
+        stage.computed, rows = shards.unfinished(build, "chunk", shard, cache)
         stage.reused = shard.reused + shard.size - stage.computed
         with progress.bar(f"chunk shard {number}", stage.computed, "documents") as bar:
             for row in rows:
@@ -45,7 +45,7 @@ def run(build: Build, number: int) -> None:
                 bar.update()
 
 
-def assemble(build: Build) -> None:
+def assemble(build: Build) -> Passages:
     """Write the corpus's passages: the current snapshot's that still hold, then the new ones."""
     cache = caches.spans(build)
     with build.timed("passages") as stage, build.database("documents") as db:
@@ -63,7 +63,7 @@ def assemble(build: Build) -> None:
             )
         count = tables.count_rows(build.table("passages"))
         stage.reused = count - stage.computed
-        build.note("manifest", "passages", count)
+    return Passages(passages=count)
 
 
 def _batches(build: Build, db: tables.Database, stage: StageRun) -> Iterator[pa.RecordBatch]:
@@ -93,3 +93,9 @@ def _passages(documents: list[tables.Row], whole: bool) -> Iterator[tables.Row]:
                 "text": text,
                 "text_hash": digest(schemas.titled(title, text)),
             }
+
+
+STAGES = (
+    Stage("chunk", "Split new documents.", (Documents,), Spans, plan, run, stores=(caches.SPANS,)),
+    Stage("passages", "Gather the passages.", (Spans,), Passages, assemble),
+)

@@ -5,6 +5,8 @@ from itertools import chain
 from passagework import schemas
 from passagework.build import caches, duplicates, unchanged
 from passagework.build.context import Build
+from passagework.build.results import Documents, Files
+from passagework.build.stage import NothingToDo, Stage
 from passagework.errors import UnreachableError
 from passagework.progress import say
 from passagework.tasks.scan import listing_file
@@ -13,11 +15,10 @@ from passagework.workspace.cache import drop_damaged
 from passagework.workspace.manifest import SourceCounts
 
 
-def run(build: Build) -> str | None:
-    """Returns why the run ends here, if it does."""
+def run(build: Build) -> Documents:
     plan = build.plan
-    if unchanged.is_proven(build):
-        return _unchanged(build)
+    if build.result(Files).unchanged:
+        raise _unchanged(build)
     with (
         build.timed("collect") as stage,
         tables.database(build.scratch, listing=listing_file(build)) as db,
@@ -36,14 +37,14 @@ def run(build: Build) -> str | None:
         trusted = tables.scalar(db, "SELECT count(*) FILTER (NOT trusted) = 0 FROM files")
         if plan.parent and same_files and not plan.has_work:
             unchanged.remember(build, plan.parent.snapshot_id, trusted=trusted)
-            return _unchanged(build)
+            raise _unchanged(build)
 
         sources = "SELECT *, list_contains($2, source) AS feed FROM unnest($1) WITH ORDINALITY"
         db.execute(
             f"CREATE TABLE sources AS {sources} t(source, rank)", [paths, build.recipe.feeds]
         )
         tables.texts(db, "purged", "docid", build.workspace.purges.docids())
-        caches.parsed(build).view(db, "parsed")
+        caches.parsed(build.workspace).view(db, "parsed")
         previous = build.parent_file("documents.parquet")
         tables.view_or_empty(db, "previous", previous, schemas.DOCUMENTS)
         db.execute(tables.sql_file("stages/choose_documents"))
@@ -53,7 +54,7 @@ def run(build: Build) -> str | None:
         same_content = build.declare("content", plan.settings, read, rejects)
         if plan.parent and same_content and not plan.has_work:
             unchanged.remember(build, plan.parent.snapshot_id, trusted=trusted)
-            return _unchanged(build)
+            raise _unchanged(build)
         unchanged.remember(build, plan.snapshot_id, trusted=trusted)
 
         for folder in build.workspace.cache.glob("*-*"):
@@ -74,8 +75,8 @@ def run(build: Build) -> str | None:
         if previous:
             changes = tables.sql_file("stages/document_changes")
             tables.write_query(db, build.fact_file("document_changes", "collect"), changes)
-        stage.computed = _report(build, db)
-    return None
+        stage.computed = (counts := _report(build, db)).read
+    return counts
 
 
 def _require_whole_feeds(db: tables.Database) -> None:
@@ -90,13 +91,14 @@ def _require_whole_feeds(db: tables.Database) -> None:
         )
 
 
-def _unchanged(build: Build) -> str:
+def _unchanged(build: Build) -> NothingToDo:
     assert build.plan.parent is not None
-    return f"Nothing changed, so nothing was published. {build.plan.parent.snapshot_id} is current."
+    current = build.plan.parent.snapshot_id
+    return NothingToDo(f"Nothing changed, so nothing was published. {current} is current.")
 
 
-def _report(build: Build, db: tables.Database) -> int:
-    """Record what was read, and return the number of records."""
+def _report(build: Build, db: tables.Database) -> Documents:
+    """Record what was read."""
     for table in ("rejects", "duplicates", "source_counts"):
         tables.write_query(db, build.fact_file(table, "collect"), f"FROM {table}")
     counts = list(tables.rows(db, "FROM source_counts"))
@@ -108,14 +110,9 @@ def _report(build: Build, db: tables.Database) -> int:
         row["source"]: SourceCounts(
             documents=row["documents"] + row["collapsed"],
             rejected=row["rejected"] - row["collapsed"] - excused.get(row["source"], 0),
-        ).model_dump()
+        )
         for row in counts
     }
-    build.note("counts", "read", total["read"])
-    for name, value in (("documents", documents), ("sources", sources)):
-        build.note("manifest", name, value)
-    for name in ("rejected", "stale"):
-        build.note("manifest", name, total[name])
 
     say(f"Read {total['read']:,} records: {documents:,} documents, {total['rejected']:,} rejected.")
     for source, reason in db.execute("SELECT source, reason FROM rejects LIMIT 3").fetchall():
@@ -124,4 +121,16 @@ def _report(build: Build, db: tables.Database) -> int:
         say("  The table `rejects` in reports.duckdb lists them all.")
     if total["stale"]:
         build.warn(f"{total['stale']:,} documents could not be read and keep their last version.")
-    return int(total["read"])
+    return Documents(documents=documents, sources=sources, **total)
+
+
+STAGES = (
+    Stage(
+        "collect",
+        "Gather the corpus. Stop if nothing changed.",
+        (Files,),
+        Documents,
+        run,
+        stores=(caches.SIGNATURES,),
+    ),
+)

@@ -10,12 +10,15 @@ import numpy as np
 
 from passagework import progress
 from passagework.build.context import Build
+from passagework.build.results import Scores, Synthesized, Tuned, Validated
 from passagework.build.searching import judged_queries, open_draft, remembering
+from passagework.build.stage import Stage
 from passagework.evaluation.judgments import SYNTHETIC, Judged, Qrels, resolve
 from passagework.evaluation.latency import latency_ms
 from passagework.evaluation.measures import PRIMARY, RUN_DEPTH, Scorer
 from passagework.evaluation.runs import run_lines
 from passagework.indexes.catalog import Catalog
+from passagework.models.memo import RERANKED, REWRITTEN
 from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher
 from passagework.systems import System
@@ -26,13 +29,13 @@ from passagework.workspace.tables import Row
 type Systems = Callable[[Judged], dict[str, System]]
 
 
-def run(build: Build) -> None:
+def run(build: Build) -> Scores:
     judged = judged_queries(build)
     if all(one.query_set == SYNTHETIC for one in judged):
         caveat = " The scores on `synthetic` are on model-labelled queries." if judged else ""
         build.warn(f"Quality was not measured, as the recipe names no queries and qrels.{caveat}")
     if not judged:
-        return
+        return Scores()
     with build.timed("evaluate") as stage, remembering(build, "evaluate") as memos:
         searcher, systems = open_draft(build, memos), _out_of_fold(build, judged)
         leaderboard = []
@@ -40,9 +43,9 @@ def run(build: Build) -> None:
             queries = list(group)
             leaderboard += _means(queries[0], _score(build, searcher, systems, queries))
             _report_judgments(build, searcher.catalog, queries)
-        build.note("manifest", "leaderboard", leaderboard)
         _report_systems(build, searcher, [one.query for one in judged])
         stage.computed = len(judged)
+    return Scores.model_validate({"leaderboard": leaderboard})
 
 
 def _out_of_fold(build: Build, judged: list[Judged]) -> Systems:
@@ -142,3 +145,16 @@ def _report_judgments(build: Build, catalog: Catalog, queries: list[Judged]) -> 
             f"{len(missing):,} of the {total:,} judgments in {name!r} name documents that are not "
             f"in the corpus, such as {missing[0]['docid']!r}. See the table `missing_judgments`."
         )
+
+
+STAGES = (
+    Stage(
+        "evaluate",
+        "Score each system on the judgments.",
+        (Validated, Synthesized, Tuned),
+        Scores,
+        run,
+        runs_model=True,
+        stores=(RERANKED, REWRITTEN),
+    ),
+)

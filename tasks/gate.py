@@ -6,14 +6,16 @@ from statistics import mean
 
 from passagework.build import sealing
 from passagework.build.context import Build
+from passagework.build.results import Checked, Documents, Scores
 from passagework.build.searching import open_draft, remembering
+from passagework.build.stage import Stage
 from passagework.errors import PassageworkError, UnreachableError
 from passagework.evaluation.comparison import compare, verdict
 from passagework.evaluation.judgments import SYNTHETIC, load_judged, untrained
 from passagework.evaluation.measures import PRIMARY
 from passagework.models.memo import Memos
 from passagework.ranking.request import Request
-from passagework.ranking.searcher import SEARCHED, Searcher
+from passagework.ranking.searcher import Searcher, searched
 from passagework.recipe import Gate
 from passagework.workspace.manifest import SourceCounts
 
@@ -21,21 +23,24 @@ from passagework.workspace.manifest import SourceCounts
 GRACE = 3
 
 
-def run(build: Build) -> None:
+class Gated(Checked, frozen=True):
+    pass
+
+
+def run(build: Build) -> Gated:
     gate, parent = build.recipe.gate, build.plan.parent
     with build.timed("gate"), remembering(build, "gate") as memos:
         draft = open_draft(build, memos)
         reasons = list(_unfound(gate, draft))
         if parent:
-            now = {n: SourceCounts(**c) for n, c in build.notes("manifest")["sources"].items()}
+            now = build.result(Documents).sources
             reasons += _source_damage(gate, parent.sources, now, bool(build.recipe.feeds))
         for baseline in dict.fromkeys([parent.snapshot_id if parent else None, gate.baseline]):
             if baseline:
                 reasons += _worse_than(build, baseline, draft, memos)
-    for reason in reasons:
-        build.note("objections", reason, None)
     if reasons and not build.plan.options.publish_anyway:
         sealing.refuse(build, reasons)
+    return Gated(objections=tuple(reasons))
 
 
 def _source_damage(
@@ -86,7 +91,7 @@ def _worse_than(build: Build, baseline_id: str, draft: Searcher, memos: Memos) -
         snapshot = build.workspace.snapshot(baseline_id)
         # The baseline's generated queries, since damage takes the draft's along with the text.
         generated = f"{SYNTHETIC}.parquet"
-        snapshot.require((*SEARCHED, generated), checksums=True)
+        snapshot.require((*searched(), generated), checksums=True)
         if generated in snapshot.manifest.files:
             judged += load_judged(snapshot.folder / generated)
         baseline = Searcher(snapshot.folder, snapshot.manifest.setup, build.runtime, memos)
@@ -113,3 +118,6 @@ def _worse_than(build: Build, baseline_id: str, draft: Searcher, memos: Memos) -
                 f"more than {margin} (p = {p_value:.2g}, {len(paired):,} "
                 f"{'model-labelled ' * labelled}queries)"
             )
+
+
+STAGES = (Stage("gate", "Refuse a draft that is worse.", (Scores,), Gated, run, runs_model=True),)

@@ -9,37 +9,44 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from tqdm import tqdm
 
 from passagework import progress, schemas
-from passagework.build import caches, shards, unchanged
+from passagework.build import caches, shards
 from passagework.build.context import Build, StageRun
+from passagework.build.results import Files, Shard
+from passagework.build.stage import Stage
 from passagework.errors import UnreachableError, first_line
 from passagework.hashing import digest, file_digest
 from passagework.parsing.files import FileReader
 from passagework.parsing.records import Document, Record, Reject
 from passagework.sources.listing import SourceFile, fetch
+from passagework.tasks import scan
 from passagework.workspace import tables
-from passagework.workspace.cache import CacheWriter
+from passagework.workspace.cache import CacheWriter, rewrite
+from passagework.workspace.root import Workspace
 
 # A file this fresh could change again without its time changing: some clocks tick every 2 s.
 _SETTLING_SECONDS = 3
 _MAX_ID_BYTES = 4096
+_KEPT_BY_A_PURGE = ("key", "position", "record", "path", "docid", "transient")
 
 
-def run(build: Build, number: int) -> None:
-    if unchanged.is_proven(build):
+def run(build: Build, shard: Shard) -> None:
+    if build.result(Files).unchanged:
         return
-    shard = shards.shard(build, "ingest", number)
+    number = shard.number
     with (
         build.timed("ingest", number) as stage,
-        caches.parsed(build).open_writer() as writer,
+        caches.parsed(build.workspace).open_writer() as writer,
         progress.bar(f"ingest shard {number}", shard.size, "files") as bar,
         ExitStack() as stack,
     ):
         stage.reused = shard.reused
         reading = _Reading(build, stage, writer, bar, stack)
-        ledger = (reading.read(row) for row in shards.work(build, "ingest", number))
+        ledger = (reading.read(row) for row in shards.work(build, "ingest", shard))
         tables.write_rows(build.staging / "ledger" / f"{number}.parquet", schemas.FILES, ledger)
 
 
@@ -53,7 +60,7 @@ class _Reading:
         self._purged = build.workspace.purges.docids()
         self._readers: dict[str, FileReader] = {}
         with tables.database(build.scratch) as db:
-            caches.parsed(build).view(db, "parsed")
+            caches.parsed(build.workspace).view(db, "parsed")
             query = (
                 "SELECT key, bool_or(transient) AS spoiled FROM parsed GROUP BY key ORDER BY key"
             )
@@ -155,3 +162,39 @@ def _content(document: Document) -> tables.Row:
         "sections": sections,
         "content_hash": digest(shown),
     }
+
+
+def _erase(workspace: Workspace, purged: frozenset[str], scratch: Path) -> dict[str, int]:
+    """A record keeps its id and place, as it would if its file were parsed now."""
+    docids, count = pa.array(purged, pa.string()), 0
+
+    def emptied(table: pa.Table) -> pa.Table:
+        hit = pc.and_(pc.is_in(table["docid"], docids), pc.is_null(table["reason"]))
+        rows = table.filter(hit).select(_KEPT_BY_A_PURGE).to_pylist()
+        bare = pa.Table.from_pylist(
+            [row | {"reason": schemas.PURGED} for row in rows], table.schema
+        )
+        return pa.concat_tables([table.filter(pc.invert(hit)), bare])
+
+    with tables.database(scratch) as db:
+        tables.texts(db, "purged", "docid", purged)
+        for part in caches.parsed(workspace).parts():
+            held = f"FROM {tables.scan([part])} SEMI JOIN purged USING (docid) WHERE reason IS NULL"
+            if rows := tables.scalar(db, f"SELECT count(*) {held}"):
+                rewrite(part, emptied)
+                count += rows
+    return {"parsed_records": count}
+
+
+STAGES = (
+    Stage(
+        "ingest",
+        "Parse new and changed files.",
+        (),
+        Files,
+        scan.plan,
+        run,
+        connects=True,
+        erase=_erase,
+    ),
+)

@@ -1,18 +1,14 @@
-"""Move the pointer: to a new snapshot, to a refused one on purpose, or back to an old one."""
+"""Seal the draft, and move the pointer to it."""
 
 from passagework.build import sealing
 from passagework.build.context import Build
-from passagework.errors import InputError, RefusedError
-from passagework.mirror.sending import send
-from passagework.ranking.searcher import SEARCHED
-from passagework.recipe import Recipe
-from passagework.reports import facts, page
-from passagework.workspace.pointer import Action
-from passagework.workspace.root import Workspace
-from passagework.workspace.snapshot import mark_as_read
+from passagework.build.results import Checked, Published
+from passagework.build.stage import Stage
+from passagework.errors import RefusedError
+from passagework.mirror.sending import send_current
 
 
-def run(build: Build) -> str:
+def run(build: Build) -> Published:
     plan, pointer = build.plan, build.workspace.pointer
 
     def overruled() -> bool:
@@ -23,7 +19,7 @@ def run(build: Build) -> str:
     reason = "the operator changed the current snapshot during the build"
     if overruled():
         sealing.refuse(build, [reason])
-    manifest = sealing.seal(build, "; ".join(build.notes("objections")) or None)
+    manifest = sealing.seal(build, sealing.objections(build))
     build.lease.check()
     if overruled():
         raise RefusedError(f"Refused {plan.snapshot_id}: {reason}.")
@@ -31,71 +27,10 @@ def run(build: Build) -> str:
     if move is None or move.snapshot_id != plan.snapshot_id:  # A retry may find it done.
         pointer.move(plan.pointer, "override" if manifest.refusal else "publish", plan.snapshot_id)
     sealing.tidy_up(build)
-    _send(build.workspace, build.recipe)
+    send_current(build.workspace, build.recipe)
     counts = f"{manifest.documents:,} documents, {manifest.passages:,} passages"
     despite = f", although {manifest.refusal}" if manifest.refusal else ""
-    return f"Published {plan.snapshot_id} ({counts}){despite}."
+    return Published(message=f"Published {plan.snapshot_id} ({counts}){despite}.")
 
 
-def override(workspace: Workspace, snapshot_id: str | None) -> str:
-    """Publish a kept snapshot on purpose: by default, the newest, if it was refused."""
-    kept = sorted(facts.finished_snapshots(workspace) & set(workspace.snapshot_ids()))
-    if snapshot_id is None:
-        if not kept or kept[-1] in _published(workspace):
-            raise InputError("The last candidate was not refused. Name the snapshot to publish.")
-        snapshot_id = kept[-1]
-    if not workspace.snapshot(snapshot_id).manifest.documents:
-        raise InputError(f"{snapshot_id} has no documents, so it cannot be published.")
-    _point_at(workspace, "override", snapshot_id)
-    return f"Published {snapshot_id} on purpose."
-
-
-def rollback(workspace: Workspace, snapshot_id: str | None) -> str:
-    """Go back to a published snapshot: by default, the one before the current."""
-    current, published = workspace.current().snapshot_id, _published(workspace)
-    if snapshot_id is None:
-        earlier = [one for one in workspace.snapshot_ids() if one < current and one in published]
-        if not earlier:
-            raise InputError(f"No published snapshot before {current} is kept.")
-        snapshot_id = earlier[-1]
-    elif workspace.snapshot(snapshot_id).id not in published:
-        raise InputError(f"{snapshot_id} was refused. Use `passagework publish` to serve it.")
-    _point_at(workspace, "rollback", snapshot_id)
-    return (
-        f"Rolled back to {snapshot_id}. Builds publish nothing until: "
-        f"passagework release {workspace.root}"
-    )
-
-
-def release(workspace: Workspace) -> str:
-    move = workspace.current()
-    if not move.held:
-        return "The workspace is not held."
-    workspace.pointer.move(move.number, "release", move.snapshot_id)
-    page.write_report(workspace)
-    _send(workspace)
-    return "Released. The next build can publish."
-
-
-def _published(workspace: Workspace) -> set[str]:
-    return {move.snapshot_id for move in workspace.pointer.history()}
-
-
-def _point_at(workspace: Workspace, action: Action, snapshot_id: str) -> None:
-    move, snapshot = workspace.pointer.current(), workspace.snapshot(snapshot_id)
-    mark_as_read(snapshot.folder, snapshot)
-    snapshot.require(SEARCHED, checksums=False)
-    workspace.pointer.move(move.number if move else 0, action, snapshot_id)
-    page.write_report(workspace)
-    _send(workspace)
-
-
-def _send(workspace: Workspace, recipe: Recipe | None = None) -> None:
-    try:
-        send(workspace, (recipe or workspace.recipe()).publish)
-    except InputError as error:
-        served = workspace.current().snapshot_id
-        raise type(error)(
-            f"{error}\n{served} is now current here, but was not sent to any `publish.url`. "
-            "The next build sends it."
-        ) from None
+STAGES = (Stage("publish", "Serve the snapshot.", (Checked,), Published, run, connects=True),)

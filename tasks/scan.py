@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from passagework import schemas
 from passagework.build import caches, shards, unchanged
 from passagework.build.context import Build
+from passagework.build.results import Files, Shard
 from passagework.hashing import digest, file_digest
 from passagework.parsing.files import VERSION
 from passagework.parsing.records import Reject
@@ -28,7 +29,7 @@ def listing_file(build: Build) -> Path:
     return build.staging / "listing.parquet"
 
 
-def plan(build: Build) -> list[shards.Shard]:
+def plan(build: Build) -> Files:
     with build.timed("scan") as run:
         with (
             replacing(listing_file(build)) as temporary,
@@ -36,33 +37,26 @@ def plan(build: Build) -> list[shards.Shard]:
         ):
             for source in build.recipe.sources:
                 _list(build, source, writer)
-        unchanged.note_listing(
-            build,
-            digest([one.path for one in build.recipe.sources], file_digest(listing_file(build))),
-        )
-        if unchanged.is_proven(build):
-            return [shards.Shard(0, 0, "files", 0, "")]
+        paths = [source.path for source in build.recipe.sources]
+        listing = digest(paths, file_digest(listing_file(build)))
+        if unchanged.is_proven(build, listing):
+            return Files(shards=(Shard(0),), listing=listing, unchanged=True)
         if build.plan.options.full:
-            remove_tree(caches.parsed(build).folder)
+            remove_tree(caches.parsed(build.workspace).folder)
             remove_tree(caches.spans(build).folder)
-        drop_damaged(caches.parsed(build).folder)
+        drop_damaged(caches.parsed(build.workspace).folder)
 
         with tables.database(build.scratch, listing=listing_file(build)) as db:
             _open_ledger(db, build.workspace.cache / caches.LEDGER)
-            caches.parsed(build).view(db, "parsed")
+            caches.parsed(build.workspace).view(db, "parsed")
             db.execute(tables.sql_file("stages/match_ledger"))
             known = f"SELECT {', '.join(schemas.FILES.names)} FROM matched WHERE key IS NOT NULL"
             tables.write_query(db, build.staging / "ledger" / "known.parquet", known)
             run.computed = tables.scalar(db, "SELECT count(*) FROM matched")
-            return shards.pack(
-                build,
-                "ingest",
-                db,
-                "FROM matched WHERE key IS NULL ORDER BY source, name",
-                unit="files",
-                min_weight=_MIN_SHARD_BYTES,
-                total=run.computed,
-            )
+            pending = "FROM matched WHERE key IS NULL ORDER BY source, name"
+            whole = Shard(0, run.computed, "files")
+            planned = shards.pack(build, "ingest", db, pending, whole, _MIN_SHARD_BYTES)
+            return Files(shards=planned, listing=listing)
 
 
 def _list(build: Build, source: Source, writer: pq.ParquetWriter) -> None:

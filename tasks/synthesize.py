@@ -1,26 +1,23 @@
 """Generate the query set `synthetic`, for a corpus that has no judgments."""
 
-from contextlib import closing
-
-from passagework import progress, schemas
+from passagework import schemas
 from passagework.build.context import Build
+from passagework.build.results import Synthesized, Validated
 from passagework.build.searching import open_draft, remembering
+from passagework.build.stage import Stage
 from passagework.evaluation.judgments import SYNTHETIC, load_judged
 from passagework.evaluation.synthetic import excerpt, keywords
-from passagework.hashing import digest
-from passagework.models.doc2query import load_generator
-from passagework.models.memo import Answer, Memos
+from passagework.signals.doc2query import new_questions
 from passagework.workspace import tables
 from passagework.workspace.tables import Row
 
-# Spares, in case the first is one of the passage's indexed queries.
-_QUESTIONS = 3
+
+def _is_wanted(build: Build) -> bool:
+    return not load_judged(build.table("judgments")) or build.recipe.tune.query_set == SYNTHETIC
 
 
-def run(build: Build) -> None:
+def run(build: Build) -> Synthesized:
     recipe = build.recipe
-    if load_judged(build.table("judgments")) and recipe.tune.query_set != SYNTHETIC:
-        return
     with (
         build.timed("synthesize") as stage,
         build.database("passages", "expansions") as db,
@@ -39,11 +36,12 @@ def run(build: Build) -> None:
         queries = _keywords(build, sample, {row["text_hash"] for row in kept if row["kind"] == "k"})
         asked = {row["text_hash"] for row in kept if row["kind"] == "q"}
         # A question must differ from the passage's indexed queries, so it waits for those.
-        ready = [row for row in sample if row["queries"] is not None]
-        queries += _questions(build, [row for row in ready if row["text_hash"] not in asked], memos)
+        ready = [r for r in sample if r["queries"] is not None and r["text_hash"] not in asked]
+        queries += [_query(row, "q", text) for row, text in new_questions(build, ready, memos)]
         rows = sorted(kept + queries, key=lambda row: row["query_id"])
         tables.write_rows(build.table(SYNTHETIC), schemas.SYNTHETIC, rows)
         stage.computed, stage.reused = len(queries), len(kept)
+    return Synthesized()
 
 
 def _query(passage: Row, kind: str, text: str) -> Row:
@@ -68,27 +66,14 @@ def _keywords(build: Build, sample: list[Row], done: set[str]) -> list[Row]:
     ]
 
 
-def _questions(build: Build, sample: list[Row], memos: Memos) -> list[Row]:
-    if not (generator := build.setup.generator):
-        return []
-    spec = generator.model_copy(update={"seed": generator.seed + 1, "queries": _QUESTIONS})
-    texts = {digest(row["text"]): row["text"] for row in sample}
-
-    def generate(keys: list[str]) -> list[Answer]:
-        answers: list[Answer] = []
-        with (
-            closing(load_generator(spec, build.runtime)) as model,
-            progress.bar("synthesize", len(keys), "passages") as bar,
-        ):
-            for expansion in model.generate([texts[key] for key in keys]):
-                answers.append((expansion.queries, 0))
-                bar.update()
-        return answers
-
-    written = dict(zip(texts, memos.get("questions", spec, list(texts), generate), strict=True))
-    queries = []
-    for row in sample:
-        indexed = {query.lower() for query in row["queries"] or ()}
-        unseen = [q for q in written[digest(row["text"])][0] if q.lower() not in indexed]
-        queries += [_query(row, "q", question) for question in unseen[:1]]
-    return queries
+STAGES = (
+    Stage(
+        "synthesize",
+        "Generate queries, lacking any.",
+        (Validated,),
+        Synthesized,
+        run,
+        enabled=_is_wanted,
+        runs_model=True,
+    ),
+)

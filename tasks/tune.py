@@ -1,26 +1,27 @@
 """Choose the system `best`, or keep the current snapshot's choice while its evidence stands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
 
-from passagework.build import coverage
+from passagework import registry
 from passagework.build.context import Build
+from passagework.build.job import trained_signals
+from passagework.build.results import Covered, Synthesized, Tuned, Validated
 from passagework.build.searching import judged_queries, open_draft, remembering
+from passagework.build.stage import Stage
 from passagework.evaluation.judgments import SYNTHETIC, Judged
 from passagework.evaluation.latency import latency_ms
 from passagework.hashing import digest
 from passagework.indexes.lucene_index import KEYS, TEXT
 from passagework.progress import say
 from passagework.ranking.searcher import Searcher
-from passagework.systems import Bm25, Retriever, System
+from passagework.systems import Retriever, System
 from passagework.tuning import choice
 from passagework.tuning.choice import FOLDS, Choice, Trial, fold_of
-from passagework.tuning.lexical import Texts
-from passagework.tuning.trials import Scores, Trials, unweighted
+from passagework.tuning.trials import Scores, Trials
 from passagework.tuning.tuner import Tuner, leads
-from passagework.workspace import tables, trained
 from passagework.workspace.files import write_text
 
 MIN_QUERIES = 50
@@ -29,16 +30,20 @@ _MAX_QUERIES = 1000
 _MAX_DRIFT = 0.1
 
 
-def run(build: Build) -> None:
-    recipe, judged = build.recipe, judged_queries(build)
-    if not recipe.tune.enabled or "best" in recipe.systems or not judged:
-        return
+def _is_wanted(build: Build) -> bool:
+    return build.recipe.tune.enabled and "best" not in build.recipe.systems
+
+
+def run(build: Build) -> Tuned:
+    recipe, setup, default = build.recipe, build.plan.setup, build.plan.setup.systems["best"]
+    if not (judged := judged_queries(build)):
+        return Tuned(best=default)
     name = recipe.tune.query_set or _tuning_set(judged)
     queries = sorted(
         (one for one in judged if one.query_set == name), key=lambda q: digest(q.query)
     )
-    setup, default = build.plan.setup, build.plan.setup.systems["best"]
-    settings = recipe.model_dump(mode="json", include={"tune", "chunk", "expand", "rerank"})
+    sections = {name for signal in registry.signals().values() for name in signal.tuned_under}
+    settings = recipe.model_dump(mode="json", include={"tune", "chunk", "rerank", *sections})
     untested = Choice(
         system=default,
         folds=(),
@@ -50,7 +55,7 @@ def run(build: Build) -> None:
     )
     with build.timed("tune") as stage, remembering(build, "tune") as memos:
         chosen, previous = untested, _previous(build, untested.options)
-        if not all(one.is_whole for one in coverage.recorded(build)):
+        if not all(one.is_whole for one in build.result(Covered).coverage):
             waiting = "Tuning waits until the models have covered the corpus."
             chosen = previous or untested.model_copy(update={"reason": waiting})
         elif len(queries) >= MIN_QUERIES:
@@ -61,11 +66,11 @@ def run(build: Build) -> None:
                 chosen = _tune(build, searcher, queries[:_MAX_QUERIES], untested, previous)
                 stage.computed = len(chosen.trials)
     write_text(build.draft / choice.FILE, chosen.model_dump_json())
-    build.note("tuned", "best", chosen.system.model_dump(mode="json"))
     summary = chosen.model_dump(include={"query_set", "queries", "reason"})
     build.record("tuning", "best", [summary | {"tuned": chosen.system != default}])
     build.record("tuning_trials", "best", (trial.model_dump() for trial in chosen.trials))
     say(f"best is {chosen.system.label}. {chosen.reason}")
+    return Tuned(best=chosen.system)
 
 
 def _tuning_set(judged: list[Judged]) -> str:
@@ -105,22 +110,12 @@ def _tune(
 ) -> Choice:
     default, generated = untested.system, untested.query_set == SYNTHETIC
     affordable = _budget(build, searcher, [one.query for one in queries])
-    with build.database("passages", "expansions") as db:
-        trials = Trials(
-            searcher, queries, _generated_text(searcher, db) if build.setup.generator else None
-        )
-        model = build.setup.generator.model if build.setup.generator else None
-        tuner = Tuner(
-            trials,
-            build.recipe,
-            default,
-            affordable,
-            generated_queries=generated,
-            trained_generator=bool(trained.record_of(model, build.workspace.root)),
-        )
-        folds = np.array([fold_of(one.query) for one in queries])
-        system, tried = tuner.choose(folds >= 0)
-        without = tuple(tuner.choose(folds != fold)[0] for fold in range(FOLDS))
+    trials = Trials(searcher, queries, build.scratch)
+    trained = trained_signals(build.recipe, build.setup, build.workspace.root)
+    tuner = Tuner(trials, build.recipe, default, affordable, trained)
+    folds = np.array([fold_of(one.query) for one in queries])
+    system, tried = tuner.choose(folds >= 0)
+    without = tuple(tuner.choose(folds != fold)[0] for fold in range(FOLDS))
 
     where = f"on the {len(queries):,} queries of {untested.query_set!r}"
     reason = (
@@ -130,17 +125,9 @@ def _tune(
         new, old = (trials.reranked([one])[one] for one in (system, previous.system))
         if not leads(new, old, generated_queries=generated):
             system, reason = previous.system, f"Nothing clearly beat the last choice {where}."
-    outcome = {"system": system, "folds": without, "reason": reason, "trials": _listed(tried)}
+    listed = tuple(_listed(tried))
+    outcome = {"system": system, "folds": without, "reason": reason, "trials": listed}
     return untested.model_copy(update=outcome)
-
-
-def _generated_text(searcher: Searcher, db: tables.Database) -> Texts:
-    def texts(rows: np.ndarray) -> list[str]:
-        ids = searcher.catalog.passages["passage_id"].take(rows).to_pylist()
-        found = dict(db.execute(tables.sql_file("stages/generated_text"), [ids]).fetchall())
-        return [found.get(passage_id) or "" for passage_id in ids]
-
-    return texts
 
 
 def _budget(build: Build, searcher: Searcher, queries: list[str]) -> Callable[[System], bool]:
@@ -160,29 +147,29 @@ def _budget(build: Build, searcher: Searcher, queries: list[str]) -> Callable[[S
     def affordable(system: System) -> bool:
         if budget is None:
             return True
-        # k1 and b make no difference to speed.
-        alike = [
-            one.model_copy(update={"k1": 0.9, "b": 0.4}) if isinstance(one, Bm25) else one
-            for one in map(unweighted, system.retrievers)
-        ]
+        alike = [one.model_copy(update=one.free) for one in system.retrievers]
         reranking = per_passage() * (system.rerank.depth or 0) if system.rerank else 0
         return sum(map(retrieving, alike)) + reranking <= budget
 
     return affordable
 
 
-def _listed(tried: dict[str, Scores]) -> tuple[Trial, ...]:
-    return tuple(
-        Trial(
-            step=step,
-            description=system.label,
-            value=values.mean(),
-            **(
-                system.retrievers[0].model_dump(include={"k1", "b", "doc2query"})
-                if step == "bm25"
-                else {}
-            ),
-        )
-        for step, scores in tried.items()
-        for system, values in scores.items()
-    )
+def _listed(tried: dict[str, Scores]) -> Iterator[Trial]:
+    for step, scores in tried.items():
+        for system, values in scores.items():
+            first = system.retrievers[0]
+            own = first.model_dump() if step == first.kind else {}
+            yield Trial(step=step, description=system.label, value=values.mean(), **own)
+
+
+STAGES = (
+    Stage(
+        "tune",
+        "Choose the best system.",
+        (Validated, Synthesized),
+        Tuned,
+        run,
+        enabled=_is_wanted,
+        runs_model=True,
+    ),
+)

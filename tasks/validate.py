@@ -4,83 +4,68 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from passagework import registry
 from passagework.build import coverage, sealing
 from passagework.build.context import Build
-from passagework.build.model_stage import Job
-from passagework.build.probes import probe_indexes
+from passagework.build.job import Job, all_jobs
+from passagework.build.probes import Prober
+from passagework.build.results import Documents, Encoded, Indexed, Validated
 from passagework.build.searching import open_draft
+from passagework.build.stage import Stage
 from passagework.progress import say
-from passagework.tasks import model_jobs
 from passagework.validation.suites import Batch, run_suites
 from passagework.workspace import tables
 
-# Each model stage's suite, and its file in sql/checks.
-_CHECKS = {
-    "expand": ("expansions", "expansions"),
-    "filter": ("encodings", "query_scores"),
-    "embed": ("embeddings", "embeddings"),
-    "embed_queries": ("encodings", "query_vectors"),
-    "splade": ("encodings", "impacts"),
-    "colbert": ("encodings", "tokens"),
-}
 
-
-def run(build: Build) -> None:
+def run(build: Build) -> Validated:
     with build.timed("validate") as stage, build.database("documents", "passages") as db:
-        docs = build.draft / "data_docs"
-        checks = run_suites(_batches(build, db), build.plan.snapshot_id, docs)
+        coverage.record(build)
+        checks = run_suites(_batches(build, db), build.plan.snapshot_id, build.draft / "data_docs")
         build.record("checks", "all", (check._asdict() for check in checks))
         stage.computed = len(checks)
     failed = [f"{c.suite}: {c.expectation} ({c.observed})" for c in checks if not c.success]
     say(f"Validation: {len(checks) - len(failed)} of {len(checks)} checks passed.")
-    if failed:
-        reason = "validation failed: " + "; ".join(failed[:3])
-        build.note("objections", reason, None)
-        if not build.plan.options.publish_anyway or not build.notes("manifest")["documents"]:
-            sealing.refuse(build, [reason])
+    reasons = ["validation failed: " + "; ".join(failed[:3])] * bool(failed)
+    if failed and not (build.plan.options.publish_anyway and build.result(Documents).documents):
+        sealing.refuse(build, reasons)
+    return Validated(objections=tuple(reasons))
 
 
 def _batches(build: Build, db: tables.Database) -> Iterator[Batch]:
     """Great Expectations has no DuckDB engine, so it gets narrow measures computed there."""
 
-    def measures(name: str) -> pa.Table:
-        return db.sql(tables.sql_file(f"checks/{name}")).to_arrow_table()
+    def measured(suite: str, **expected: int) -> Batch:
+        return Batch(
+            suite, suite, db.sql(tables.sql_file(f"checks/{suite}")).to_arrow_table(), expected
+        )
 
-    counts, chunk = build.notes("manifest"), build.recipe.chunk
-    accepted = build.notes("counts")["read"] - counts["rejected"]
-    yield Batch("documents", "documents", measures("documents"), {"accepted": accepted})
-    if not counts["documents"]:
+    counts, chunk = build.result(Documents), build.recipe.chunk
+    yield measured("documents", accepted=counts.read - counts.rejected)
+    if not counts.documents:
         return
-    max_words = chunk.max_words if chunk.unit == "passage" else 2**62
-    yield Batch("passages", "passages", measures("passages"), {"max_words": max_words})
+    yield measured("passages", max_words=chunk.max_words if chunk.unit == "passage" else 2**62)
 
-    for job in model_jobs.jobs(build):
-        if not (passages := coverage.expected(build, job.signal, job.stage)):
-            continue
-        suite, check = _CHECKS[job.stage]
-        job.cache.view(db, "cached")
-        table, label = measures(check), "query scores" if job.stage == "filter" else job.target
-        expected = {"passages": passages, "queries": build.recipe.expand.queries}
-        yield Batch(suite, f"{suite} ({label})" if label else suite, table, expected)
+    for job in coverage.begun(build, all_jobs):
+        job.cache(build).view(db, "cached")
+        table, label = db.sql(job.measures).to_arrow_table(), job.label or job.target
+        expected = {"passages": coverage.expected(build, job), **job.expected}
+        yield Batch(job.suite, f"{job.suite} ({label})" if label else job.suite, table, expected)
         if "truncated" in table.column_names:
-            _count_truncated(build, job.stage, _model_name(build, job), table)
-    indexes = pa.Table.from_pylist(list(probe_indexes(build, open_draft(build), db)))
-    yield Batch("indexes", "indexes", indexes, {})
+            _count_truncated(build, job, table)
+    prober = Prober(build, open_draft(build), db)
+    probed = [row for signal in registry.signals().values() for row in signal.probes(prober)]
+    yield Batch("indexes", "indexes", pa.Table.from_pylist(probed), {})
 
 
-def _model_name(build: Build, job: Job) -> str:
-    setup = build.setup
-    if job.stage == "embed":
-        return setup.embedders[job.target].model.name
-    generator = setup.generator and setup.generator.model
-    model = {"expand": generator, "splade": setup.splade, "colbert": setup.colbert}[job.stage]
-    assert model
-    return model.name
-
-
-def _count_truncated(build: Build, stage: str, model: str, table: pa.Table) -> None:
+def _count_truncated(build: Build, job: Job, table: pa.Table) -> None:
+    stage, model = job.store.kind, job.model.name
     truncated = table["truncated"].to_pylist().count(True)
     row = {"stage": stage, "model": model, "passages": table.num_rows, "truncated": truncated}
     build.record("truncation", f"{stage} {model}", [row])
     if truncated:
         say(f"{model} read only the start of {truncated:,} of {table.num_rows:,} passages.")
+
+
+STAGES = (
+    Stage("validate", "Run the Great Expectations suites.", (Encoded, Indexed), Validated, run),
+)

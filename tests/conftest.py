@@ -11,7 +11,15 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(items):
     """The longest files go first and the quickest last, so that the workers end together."""
-    names = ("real_scheduler", "crashes", "with_models", "incremental", "fine_tuning")
+    names = (
+        "real_scheduler",
+        "crashes",
+        "with_models",
+        "incremental",
+        "fine_tuning",
+        "upgrade",
+        "toys",
+    )
     longest = {f"test_{name}.py" for name in names}
     items.sort(key=lambda i: (i.path.name not in longest, i.path.parent.name == "parsing"))
 

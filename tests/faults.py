@@ -5,7 +5,11 @@ import os
 import signal
 import sys
 
+from passagework import registry
 from passagework.cli.main import main
+from passagework.tasks import gate
+
+registry.stages()  # So that a build that is forked from here has nothing left to import.
 
 
 def build_with_fault(root, fault, point, counts):
@@ -24,3 +28,14 @@ def build_with_fault(root, fault, point, counts):
 
     sys.addaudithook(watch)
     sys.exit(main(["build", str(root)]))
+
+
+def during_the_gate(monkeypatch, act):
+    """Have `act` happen once a build is nearly ready to publish."""
+    open_draft = gate.open_draft
+
+    def meanwhile(*arguments):
+        act()
+        return open_draft(*arguments)
+
+    monkeypatch.setattr(gate, "open_draft", meanwhile)

@@ -11,11 +11,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from airflow.sdk import BaseOperator, Connection, Context, TaskGroup
+from airflow.sdk import BaseOperator, Connection, Context
 from airflow.sdk.exceptions import (
     AirflowFailException,
     AirflowNotFoundException,
     AirflowSkipException,
+    DownstreamTasksSkipped,
 )
 
 from .workspace import Workspace  # noqa: TID251
@@ -25,7 +26,7 @@ log = logging.getLogger("passagework")
 
 
 class Step(BaseOperator):
-    """Runs `step`, by default the task's id, with the run's params. See tasks/step.py."""
+    """Runs `step`, by default the task's id, with the run's params. See workflows/step.py."""
 
     def __init__(
         self,
@@ -60,6 +61,10 @@ class Step(BaseOperator):
             log.info("%s", answer["message"])
         if answer.get("skip"):
             raise AirflowSkipException(answer["message"])
+        if off := [
+            t.task_id for t in self.dag.tasks if getattr(t, "step", 0) in answer.get("off", ())
+        ]:
+            raise DownstreamTasksSkipped(tasks=off)  # This task succeeds, and they never start.
         for asset in self.outlets:
             context["outlet_events"][asset].extra = answer["value"]
         return answer.get("value")
@@ -74,7 +79,7 @@ class Step(BaseOperator):
             result = Path(folder) / "result.json"
             try:
                 self._child = child = subprocess.Popen(
-                    [python, "-P", "-m", "passagework.tasks.step", json.dumps(request), result],
+                    [python, "-P", "-m", "passagework.workflows.step", json.dumps(request), result],
                     env=self._environment(),
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
@@ -122,21 +127,6 @@ class Announce(BaseOperator):
         if not (change := context["ti"].xcom_pull(task_ids=upstream)):
             raise AirflowSkipException("The served snapshot is the same.")
         context["outlet_events"][self.outlets[0]].extra = change
-
-
-def sharded(stage: str, doc: str, *, connects: bool = False, **shard_arguments: Any) -> TaskGroup:
-    """A task that packs a stage's pending work into shards, then a task for each shard."""
-    common: dict[str, Any] = {"step": stage, "connects": connects}
-    with TaskGroup(stage, tooltip=doc) as group:
-        plan = Step(task_id="plan", doc_md="Pack what is not cached into shards.", **common)
-        Step.partial(
-            task_id="shards",
-            doc_md=doc,
-            map_index_template="{{ task.shard.label }}",
-            **common,
-            **shard_arguments,
-        ).expand(shard=plan.output)
-    return group
 
 
 def _credentials(name: str) -> dict[str, Any]:

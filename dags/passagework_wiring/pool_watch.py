@@ -7,7 +7,7 @@ from airflow.sdk import BaseSensorOperator, Context
 
 from .workspace import Workspace  # noqa: TID251
 
-_PAST_WAITING = ["running", "success", "failed", "up_for_retry", "upstream_failed", "skipped"]
+_PAST_WAITING = ["running", "success", "failed", "up_for_retry", "upstream_failed"]
 
 
 class PoolWatch(BaseSensorOperator):

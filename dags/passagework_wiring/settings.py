@@ -1,6 +1,6 @@
 """What a DAG needs from recipe.yaml. The `begin` step validates the recipe in full."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ class Settings:
     timeout: timedelta = timedelta(hours=12)
     on_failure: list[dict[str, Any]] = field(default_factory=list)
     connections: list[str] = field(default_factory=list)
+    has_budget: bool = False
 
 
 def read_settings(path: Path) -> Settings:
@@ -34,7 +35,9 @@ def read_settings(path: Path) -> Settings:
         section["on_failure"] = yaml.safe_load(text)["airflow"]["on_failure"]
     places = [*_listed(recipe.get("sources")), recipe.get("publish")]
     given = [_given(one) for one in places if isinstance(one, dict)]
-    return parse(section, [str(one["connection"]) for one in given if "connection" in one])
+    settings = parse(section, [str(one["connection"]) for one in given if "connection" in one])
+    budget = recipe.get("budget")
+    return replace(settings, has_budget=isinstance(budget, dict) and "minutes" in _given(budget))
 
 
 def parse(section: dict[str, Any], connections: list[str]) -> Settings:

@@ -4,7 +4,7 @@ SELECT quantile_disc(score, 1 - {keep}) AS lowest
 FROM (SELECT unnest(scores) AS score FROM scored SEMI JOIN passages ON key = text_hash);
 
 -- `places` are the kept queries' positions among those generated. Unscored queries are all kept.
-CREATE VIEW kept_queries AS
+CREATE VIEW expansions AS
 SELECT
     key,
     list_filter(

@@ -5,3 +5,5 @@ FROM rows SEMI JOIN cached_keys ON key = text_hash;
 
 CREATE VIEW vectors AS
 SELECT slot, vector FROM cached JOIN (FROM slots SEMI JOIN asked USING (slot)) USING (key);
+
+CREATE VIEW widths AS SELECT len(vector) AS width FROM cached WHERE width > 0;

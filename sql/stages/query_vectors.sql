@@ -11,3 +11,5 @@ JOIN (SELECT key, unnest(places) AS place FROM expansions SEMI JOIN cached_keys 
 CREATE VIEW vectors AS
 SELECT slot, cached.vectors[place] AS vector
 FROM cached JOIN (FROM slots SEMI JOIN asked USING (slot)) USING (key);
+
+CREATE VIEW widths AS SELECT len(vectors[1]) AS width FROM cached WHERE width > 0;

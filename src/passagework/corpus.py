@@ -8,14 +8,14 @@ from passagework.models.memo import Memos
 from passagework.models.runtime import Runtime
 from passagework.ranking.filters import Filters
 from passagework.ranking.search import search
-from passagework.ranking.searcher import SEARCHED, Searcher
+from passagework.ranking.searcher import Searcher, searched
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import Snapshot, mark_as_read
 
 
 def open_snapshot(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Searcher:
     """Retention leaves the snapshot alone for as long as the result exists."""
-    snapshot.require(SEARCHED, checksums=False)
+    snapshot.require(searched(), checksums=False)
     searcher = Searcher(snapshot.folder, snapshot.manifest.setup, Runtime(workspace.root), memos)
     mark_as_read(snapshot.folder, searcher)
     return searcher

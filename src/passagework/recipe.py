@@ -1,12 +1,14 @@
 """The settings in a workspace's recipe.yaml. docs/recipe.md describes each key."""
 
 import re
+from functools import cache
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, HttpUrl, field_serializer, field_validator, model_validator
+from pydantic import BaseModel, Field, HttpUrl, field_serializer, field_validator, model_validator
 
-from passagework.settings import Name, OneOrMore, Settings, Share
+from passagework import registry
+from passagework.settings import Name, OneOrMore, Settings, Share, Shorthand, model_of, with_added
 from passagework.systems import System
 
 # English, and the codes in Anserini's AnalyzerMap.
@@ -28,15 +30,10 @@ class Ingest(Settings):
     feed: bool = Field(default=False, exclude_if=lambda on: not on)
 
 
-class Source(Settings):
+class Source(Shorthand):
     path: Name
     connection: str | None = None
     ingest: Ingest | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str) else value
 
     @field_serializer("ingest")
     def _only_overrides(self, ingest: Ingest | None) -> Any:
@@ -59,63 +56,6 @@ class Chunk(Settings):
         if self.overlap * 2 > self.max_words:
             raise ValueError("overlap can be at most half of max_words")
         return self
-
-
-class Expand(Settings):
-    enabled: bool = True
-    model: Name = "google/flan-t5-small"
-    prompt: str | None = None
-    queries: int = Field(default=10, ge=1, le=100)
-    seed: int = 0
-    keep: float = Field(default=1, gt=0, le=1)
-    filter_model: Name = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    embed: bool = False
-
-
-class Embedder(Settings):
-    name: Name
-    query_prefix: str | None = None
-    passage_prefix: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
-
-    @property
-    def label(self) -> str:
-        """Names the model's index folder and its `dense:` system."""
-        return PurePath(self.name.partition("@")[0]).name
-
-
-class Embed(Settings):
-    enabled: bool = True
-    model: OneOrMore[Embedder] = (Embedder(name="sentence-transformers/all-MiniLM-L6-v2"),)
-    index: Literal["auto", "flat", "hnsw", "ivfpq"] = "auto"
-
-    @model_validator(mode="after")
-    def _models_are_distinct(self) -> Self:
-        if self.enabled and not self.model:
-            raise ValueError("name a model, or set enabled to false")
-        if len({model.label for model in self.model}) < len(self.model):
-            raise ValueError("the last parts of the models' names must differ")
-        return self
-
-
-class Splade(Settings):
-    enabled: bool = False
-    model: Name | None = None
-
-    @model_validator(mode="after")
-    def _names_a_model(self) -> Self:
-        if self.enabled and not self.model:
-            raise ValueError("name a model, such as naver/splade-v3 (non-commercial licence)")
-        return self
-
-
-class Colbert(Settings):
-    enabled: bool = False
-    model: Name = "colbert-ir/colbertv2.0"
 
 
 class Rewrite(Settings):
@@ -215,7 +155,14 @@ class Airflow(Settings):
         return schedule
 
 
-class Recipe(Settings):
+@cache
+def signal_sections() -> type[BaseModel]:
+    return model_of((key for one in registry.signals().values() for key in one.settings), Settings)
+
+
+class Recipe(Settings, extra="allow"):
+    """Each signal adds its own sections, and reads them with its `Key`."""
+
     sources: OneOrMore[Source]
     queries: str | None = None
     qrels: OneOrMore[str] = ()
@@ -226,10 +173,6 @@ class Recipe(Settings):
     ingest: Ingest = Ingest()
     duplicates: Duplicates = Duplicates()
     chunk: Chunk = Chunk()
-    expand: Expand = Expand()
-    embed: Embed = Embed()
-    splade: Splade = Splade()
-    colbert: Colbert = Colbert()
     rerank: Rerank = Rerank()
     rewrite: Rewrite = Rewrite()
     reformulate: Reformulate = Reformulate()
@@ -243,6 +186,11 @@ class Recipe(Settings):
     retention: Retention = Retention()
     publish: Publish = Publish()
     airflow: Airflow = Airflow()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_signals(cls, given: Any) -> Any:
+        return with_added(cls, signal_sections(), given)
 
     @field_validator("language")
     @classmethod
@@ -269,14 +217,6 @@ class Recipe(Settings):
     def query_sets(self) -> dict[str, str]:
         """Each qrels file by the name of its query set."""
         return {PurePath(path.removesuffix(".gz")).stem: path for path in self.qrels}
-
-    @property
-    def embedders(self) -> tuple[Embedder, ...]:
-        return self.embed.model if self.embed.enabled else ()
-
-    @property
-    def embeds_queries(self) -> bool:
-        return self.expand.enabled and self.expand.embed and self.embed.enabled
 
     def ingest_options(self, source: Source) -> Ingest:
         """The `ingest` keys, overridden by those that the source sets for itself."""

@@ -90,26 +90,6 @@ PASSAGES = pa.schema(
     ]
 )
 
-# The model caches, by text_hash.
-EXPANSIONS = pa.schema([("key", _text), ("queries", pa.list_(_text)), ("truncated", pa.bool_())])
-EMBEDDINGS = pa.schema(
-    [("key", _text), ("vector", pa.list_(pa.float32())), ("truncated", pa.bool_())]
-)
-QUERY_SCORES = pa.schema([("key", _text), ("scores", pa.list_(pa.float32()))])
-QUERY_VECTORS = pa.schema([("key", _text), ("vectors", pa.list_(pa.list_(pa.float32())))])
-IMPACTS = pa.schema(
-    [("key", _text), ("impacts", _text), ("terms", _count), ("truncated", pa.bool_())]
-)
-TOKENS = pa.schema(
-    [
-        ("key", _text),
-        ("vectors", pa.binary()),
-        ("tokens", _count),
-        ("finite", pa.bool_()),
-        ("truncated", pa.bool_()),
-    ]
-)
-
 JUDGMENTS = pa.schema(
     [
         ("query_set", _text),

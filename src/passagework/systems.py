@@ -1,68 +1,55 @@
 """A system as a recipe writes it and a snapshot stores it: retrievers, fusion, re-ranking."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Set
+from functools import cache, reduce
+from operator import or_
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, TypeAdapter
 
+from passagework import registry
 from passagework.settings import Name, OneOrMore, Settings, Share
 
 
-class _Retriever(Settings):
+class Retriever(Settings):
+    """Each signal has a subclass, whose `kind` is the signal's name."""
+
     weight: float = Field(default=1, gt=0)
-
-
-class Bm25(_Retriever):
-    kind: Literal["bm25"] = "bm25"
-    k1: float = Field(default=0.9, ge=0, le=1000)
-    b: Share = 0.4
-    doc2query: float = Field(default=0, ge=0, le=100)
-    rm3: bool = False
-    reformulate: bool = Field(default=False, exclude_if=lambda on: not on)
-
-    @model_validator(mode="after")
-    def _one_kind_of_feedback(self) -> Self:
-        if self.rm3 and self.reformulate:
-            raise ValueError("choose rm3 or reformulate, since both add terms to the query")
-        return self
-
-    @property
-    def label(self) -> str:
-        expansion = f", doc2query {self.doc2query:g}" if self.doc2query else ""
-        feedback = ", rm3" * self.rm3 + ", reformulate" * self.reformulate
-        return f"bm25(k1 {self.k1:g}, b {self.b:g}{expansion}{feedback})"
-
-
-class Dense(_Retriever):
-    kind: Literal["dense"] = "dense"
-    model: str = ""
-    """The last part of an embedder's name. By default, the first embedder."""
-    doc2query: bool = False
-    rocchio: bool = False
-
-    @property
-    def label(self) -> str:
-        return f"dense({self.model}{', doc2query' * self.doc2query}{', rocchio' * self.rocchio})"
-
-
-class Learned(_Retriever):
-    kind: Literal["splade", "colbert"]
+    kind: str
+    free: ClassVar[dict[str, float]] = {"weight": 1}
+    """The defaults of the keys that make no difference to its speed."""
 
     @property
     def label(self) -> str:
         return self.kind
 
+    @property
+    def uses(self) -> tuple[str, ...]:
+        """The models' outputs that it reads, which a budget can leave some documents without."""
+        return (self.kind,)
 
-def _from_kind(value: Any) -> Any:
-    return {"kind": value} if isinstance(value, str) else value
+    def without(self, signals: Set[str]) -> Self | None:
+        """What is left of it without those outputs."""
+        return self if signals.isdisjoint(self.uses) else None
+
+
+@cache
+def _kinds() -> TypeAdapter[Retriever]:
+    kinds = reduce(or_, (one.retriever for one in registry.signals().values() if one.retriever))
+    return TypeAdapter(Annotated[kinds, Field(discriminator="kind")])  # type: ignore[arg-type]
+
+
+def _of_its_kind(value: Any) -> Retriever:
+    if isinstance(value, Retriever):
+        return value
+    return _kinds().validate_python({"kind": value} if isinstance(value, str) else value)
 
 
 def _from_switch(value: Any) -> Any:
     return {"true": {}, "false": None}.get(str(value).lower(), value)
 
 
-Retriever = Annotated[
-    Bm25 | Dense | Learned, Field(discriminator="kind"), BeforeValidator(_from_kind)
-]
+_AnyRetriever = Annotated[SerializeAsAny[Retriever], BeforeValidator(_of_its_kind)]
 
 
 class Reranking(Settings):
@@ -79,7 +66,7 @@ class Reranking(Settings):
 
 
 class System(Settings):
-    retrievers: Annotated[OneOrMore[Retriever], Field(min_length=1, max_length=8)]
+    retrievers: Annotated[OneOrMore[_AnyRetriever], Field(min_length=1, max_length=8)]
     fusion: Literal["scores", "rrf"] = "scores"
     rerank: Annotated[Reranking | None, BeforeValidator(_from_switch)] = None
     rewrite: bool = False

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from passagework.tasks.step import run_step
+from passagework.workflows.step import run_step
 from passagework.workspace import trained
 
 

@@ -11,15 +11,17 @@ from pathlib import Path
 
 import pytest
 
+from passagework import registry
 from passagework.build.context import Options
 from passagework.cli.main import main
 from passagework.recipe import Airflow
-from passagework.tasks import candidate, pipeline, step
+from passagework.workflows import graph, step
 from passagework.workspace import recipe_file
 from passagework.workspace.root import Workspace
 
 SMTP = "airflow.providers.smtp.notifications.smtp.SmtpNotifier"
-MODEL_TASKS = {f"{stage}.shards" for stage in ("expand", "refine", "embed")}
+MODELS = ("embed", "splade", "colbert", "expand", "refine", "embed_queries")
+MODEL_TASKS = {f"{stage}.shards" for stage in MODELS}
 MODEL_TASKS |= {"synthesize", "tune", "evaluate", "gate"}
 TUNED = {
     "name": "007",
@@ -60,6 +62,8 @@ def parsed(tmp_path_factory):
     later += [create(root / name, name=f"bad-{name}", schedule="@daily") for name in BROKEN]
     assert main(["dags", *later, str(root / "tuned"), *to, "--python", "/opt/python"]) == 0
     shutil.rmtree(root / "gone")
+    recipe = Path(create(root / "mounted" / "budgeted")) / "recipe.yaml"
+    recipe.write_text(recipe.read_text().replace("minutes: null", "minutes: 30"))
     for name, (text, _) in BROKEN.items():
         named = text.replace("airflow: {", f"airflow: {{name: bad-{name}, ")
         (root / name / "recipe.yaml").write_text(named)
@@ -105,30 +109,44 @@ def test_every_dag_is_documented_and_bounded(dags):
             assert (task["retries"] == 0) == (name == "operate")
 
 
-def test_the_steps_are_the_pipelines(dags):
+def waits_for(dag, task):
+    earlier = dag["tasks"][task]["upstream"]
+    return {*earlier, *(one for name in earlier for one in waits_for(dag, name))}
+
+
+def test_the_exported_graph_is_current():
+    stored = (files("passagework") / "dags" / graph.FILE).read_text()
+    assert stored == graph.text(), "Run: python -m passagework.workflows.graph"
+
+
+def test_independent_stages_are_parallel_branches(dags):
     build = dags["docs.build"]
+    assert not {"embed.shards", "faiss"} & waits_for(build, "lucene")
+    assert "lucene" not in waits_for(build, "faiss")
+    assert "embed.shards" not in waits_for(build, "expand.plan")
+    assert "expand.shards" not in waits_for(build, "embed.plan")
+    assert MODEL_TASKS - waits_for(build, "validate") == {"synthesize", "tune", "evaluate", "gate"}
+
+
+def test_models_that_share_a_budget_take_it_in_turn(dags):
+    for dag in (dags["budgeted.build"], dags["docs.candidate"]):
+        for place, name in enumerate(MODELS):
+            earlier = {f"{one}.shards" for one in MODELS[:place]}
+            assert earlier <= set(dag["tasks"][f"{name}.plan"]["upstream"])
+
+
+def test_the_tasks_are_the_stages(dags):
+    build, beside = dags["docs.build"], dags["docs.candidate"]
     tasks = build["tasks"]
-    assert {task["step"] for task in tasks.values()} == {
-        "lease",
-        "begin",
-        *pipeline.ORDER,
-        "finish",
-    }
-    assert {task["step"] for task in tasks.values() if task["mapped"]} == set(pipeline.SHARDED)
-    order = ["lease", "begin", *pipeline.ORDER, "finish"]
-    for task in tasks.values():
-        for upstream in task["upstream"]:
-            assert order.index(tasks[upstream]["step"]) <= order.index(task["step"])
+    both = [*tasks.values(), *beside["tasks"].values()]
+    around = {"lease", "begin", "candidate_lease", "candidate_begin", "finish"}
+    assert {task["step"] for task in both} - around == {one.name for one in registry.stages()}
+    sharded = {one.name for one in registry.stages() if one.run_shard}
+    assert {task["step"] for task in both if task["mapped"]} == sharded
     awaited = {upstream for task in tasks.values() for upstream in task["upstream"]}
     assert set(tasks) - awaited == {"finish"} and tasks["finish"]["teardown"]
     assert tasks["finish"]["upstream"] == ["lease", "publish"]
     assert {name: p["value"] for name, p in build["params"].items()} == Options().model_dump()
-    beside = dags["docs.candidate"]
-    order = ["candidate_lease", "candidate_begin", *candidate.ORDER, "finish"]
-    assert {task["step"] for task in beside["tasks"].values()} == set(order)
-    for task in beside["tasks"].values():
-        for upstream in task["upstream"]:
-            assert order.index(beside["tasks"][upstream]["step"]) <= order.index(task["step"])
     others = [
         d for name, d in dags.items() if name.startswith("docs.") and d not in (build, beside)
     ]
@@ -161,7 +179,7 @@ def test_the_recipe_sets_schedule_pool_queue_retries_and_notifiers(dags):
 
 def test_each_workspace_has_its_own_dags(dags):
     builds = {name: dag for name, dag in dags.items() if name.endswith(".build")}
-    assert len({dag["path"] for dag in builds.values()}) == len(builds) == 6 + len(BROKEN)
+    assert len({dag["path"] for dag in builds.values()}) == len(builds) == 7 + len(BROKEN)
     assert builds["docs.build"]["path"].endswith("/a/docs")
     pythons = [builds[f"{name}.build"]["python"] for name in ("docs", "007", "wiki")]
     assert pythons == [sys.executable, "/opt/python", "/opt/other"]

@@ -20,7 +20,7 @@ from passagework.errors import PassageworkError
 from passagework.hashing import file_digest
 from passagework.mirror.following import Follower
 from passagework.serving.tools import Tools
-from passagework.tasks import purge
+from passagework.workflows import purge
 from passagework.workspace.root import Workspace
 
 PLAIN = ("tune.enabled=false", "synthetic.passages=0")

@@ -14,7 +14,6 @@ from passagework.models.embedder import embedder_spec, load_embedder
 from passagework.models.rewriter import load_rewriter, rewriting_prompt
 from passagework.models.runtime import Runtime
 from passagework.models.splade import Splade
-from passagework.recipe import Embedder
 from passagework.workspace.manifest import RewriterSpec
 
 QUERY = "whales filter krill"
@@ -33,7 +32,7 @@ def pinned(name, runtime):
 
 
 def embed(folder, runtime, queries):
-    spec = embedder_spec(Embedder(name=str(folder)), pinned(folder, runtime))
+    spec = embedder_spec(pinned(folder, runtime))
     return load_embedder(spec, runtime).embed(TEXTS, queries=queries)[0]
 
 

@@ -9,8 +9,6 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 from passagework.errors import InputError
 from passagework.models import cross_encoder, doc2query, embedder, hub
 from passagework.models.runtime import Runtime, in_batches
-from passagework.recipe import Embedder
-from passagework.workspace.manifest import GeneratorSpec
 
 TEXTS = list(ANIMALS.values())
 CUDA = pytest.param(
@@ -30,7 +28,7 @@ def pinned(name, runtime):
 @pytest.mark.parametrize("device", ["onnx", "cpu", CUDA])
 def test_e5_embeddings_use_its_prefixes_and_pooling(runtime, device):
     name = "intfloat/e5-small-v2"
-    spec = embedder.embedder_spec(Embedder(name=name), pinned(name, runtime))
+    spec = embedder.embedder_spec(pinned(name, runtime))
     if device == "onnx":
         ours = embedder.OnnxEmbedder(spec, runtime)
     else:
@@ -64,7 +62,9 @@ def test_doc2query_is_seeded_and_on_topic(runtime, device):
     def generate(seed):
         name = "google/flan-t5-small"
         prompt = doc2query.default_prompt(pinned(name, runtime))
-        spec = GeneratorSpec(model=pinned(name, runtime), prompt=prompt, queries=4, seed=seed)
+        spec = doc2query.GeneratorSpec(
+            model=pinned(name, runtime), prompt=prompt, queries=4, seed=seed
+        )
         if device == "ct2":
             generator = doc2query.Ct2Generator(spec, runtime)
         else:

@@ -8,13 +8,17 @@ import tarfile
 from pathlib import Path
 
 import pytest
+import tiny_models
 from fastapi.testclient import TestClient
-from harness import LOOPBACK, Project, web_api
+from harness import ANIMALS, LOOPBACK, Project, web_api
 from promises import released_workspaces as released
 
 from passagework.serving.tools import Tools
+from passagework.workflows.step import run_step
 
 RELEASES = ["286a0ba"]
+RELEASED_STEPS = """begin ingest* collect chunk* passages embed* expand* refine* lucene faiss
+    validate synthesize tune evaluate gate publish finish"""  # A star marks those with shards.
 # Caches that hold no model's output.
 READING = ("parse", "chunk", "minhash")
 
@@ -42,6 +46,21 @@ def model_work(project):
         for part in (project.root / "cache").glob("*/*.parquet")
         if not part.parent.name.startswith(READING)
     }
+
+
+def test_the_steps_of_released_dag_files_still_build(tmp_path):
+    """Those files know no stage for SPLADE, and run the stages that are off."""
+    tiny_models.splade(tmp_path / "splade")
+    settings = "splade.enabled=true", f"splade.model={tmp_path / 'splade'}", "synthetic.passages=0"
+    project = Project(tmp_path).write(ANIMALS).init(*settings)
+    request = {"workspace": str(project.root), "run": "night", "params": {}}
+    lease = [json.dumps(request | {"step": "lease"}), tmp_path / "answer.json"]
+    subprocess.run([sys.executable, "-P", "-m", "passagework.tasks.step", *lease], check=True)
+    for step in RELEASED_STEPS.split():
+        answer = run_step(request | {"step": step.removesuffix("*")})
+        for shard in answer["value"] if step.endswith("*") else ():
+            run_step(request | {"step": step.removesuffix("*"), "shard": shard["number"]})
+    assert project.computed()["splade"] == len(project.found("fox", system="splade")) == 5
 
 
 @pytest.mark.parametrize("preset", ["lexical", "cpu"])

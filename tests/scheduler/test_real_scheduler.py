@@ -113,9 +113,11 @@ def assert_lease_is_free(workspace):
 
 def test_a_scheduled_run_publishes(airflow, scheduled, handbook, capsys):
     assert (scheduled["run_type"], scheduled["state"]) == ("scheduled", "success")
-    assert {task["state"] for task in scheduled["tasks"].values()} == {"success"}
+    started = {name for name, task in scheduled["tasks"].items() if task["try_number"]}
+    assert set(states(scheduled, *started)) == {"success"} and len(started) == 16
+    assert set(states(scheduled, *scheduled["tasks"].keys() - started)) == {"skipped"}
     assert scheduled["tasks"]["ingest.shards"]["rendered_map_index"] == "0: 12 files"
-    assert scheduled["tasks"]["embed.shards"]["pool"] == "passagework_models"
+    assert scheduled["tasks"]["evaluate"]["pool"] == "passagework_models"
     assert "Read 12 records" in airflow.log(scheduled, "collect")
     assert airflow.announced("handbook") == [handbook.current().snapshot_id]
     assert found(handbook, "animal11", capsys) == ["11.txt"]
@@ -275,7 +277,7 @@ def test_a_timeout_kills_the_step(airflow, silent_server, folder):
 
 def steps_of(airflow):
     listed = psutil.process_iter(["cmdline"])
-    steps = {p for p in listed if "passagework.tasks.step" in (p.info["cmdline"] or ())}
+    steps = {p for p in listed if "passagework.workflows.step" in (p.info["cmdline"] or ())}
     return steps & set(airflow.family())
 
 

@@ -7,7 +7,7 @@ from model_server import model_server
 from scipy import stats
 
 from passagework.evaluation.paired import against_baseline
-from passagework.tasks import step
+from passagework.workflows import step
 from passagework.workspace.lease import Lease
 
 # A query's two words are far apart in its document, and each is repeated in a decoy.

@@ -7,16 +7,16 @@ import shutil
 import signal
 
 import pytest
-from faults import build_with_fault
+from faults import build_with_fault, during_the_gate
 from harness import ANIMALS, Project
 
-from passagework.tasks import gate, pipeline
+from passagework.build import indexing
 
 NEW = {docid: text for docid, text in ANIMALS.items() if docid != "owl"} | {"cat": "Cats purr."}
 QUERIES = ["owl", "cats fox"]
 # Forked from a server that has imported everything but has no JVM, a build starts at once.
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["passagework.tasks.pipeline", "great_expectations", "datasketch"])
+CONTEXT.set_forkserver_preload(["faults", "great_expectations", "datasketch"])
 
 
 def run(root, fault, point):
@@ -69,11 +69,11 @@ def test_a_fault_at_any_point_loses_nothing(scene, tmp_path, fault, points):
 
 
 def test_the_next_run_reuses_finished_work(project, monkeypatch):
-    def fail(build):
+    def fail(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setitem(pipeline.SINGLE, "lucene", fail)
+        patch.setattr(indexing, "write_lucene", fail)
         assert "The disk is full" in project.write(ANIMALS).init().build(expect=1).err
     project.build()
     assert (project.computed()["ingest"], project.computed()["chunk"]) == (0, 0)
@@ -82,11 +82,7 @@ def test_the_next_run_reuses_finished_work(project, monkeypatch):
 def test_a_second_build_is_turned_away(project, monkeypatch):
     second = []
 
-    def build_again_meanwhile(build):
-        second.append(project.run("build"))
-        gate.run(build)
-
-    monkeypatch.setitem(pipeline.SINGLE, "gate", build_again_meanwhile)
+    during_the_gate(monkeypatch, lambda: second.append(project.run("build")))
     project.write(ANIMALS).init().build()
     assert second[0].status == 1 and "is building this workspace" in second[0].err
     assert project.found("fox") == ["fox"]

@@ -1,9 +1,9 @@
 import gc
 
+from faults import during_the_gate
 from harness import ANIMALS
 
 import passagework
-from passagework.tasks import gate, pipeline
 
 
 def edit(project, word):
@@ -40,11 +40,7 @@ def test_a_rollback_during_a_build_wins(project, monkeypatch):
     edit(project, "rain").init().build()
     edit(project, "hail").build()
 
-    def roll_back_meanwhile(build):
-        gate.run(build)
-        assert project.run("rollback").status == 0
-
-    monkeypatch.setitem(pipeline.SINGLE, "gate", roll_back_meanwhile)
+    during_the_gate(monkeypatch, lambda: project.run("rollback"))
     assert "operator" in edit(project, "fog").build(expect=3).err
     assert project.found("rain") == ["news"]
 

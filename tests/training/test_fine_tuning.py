@@ -92,7 +92,7 @@ def test_it_joins_best_on_held_out_queries_and_its_own_are_never_reported(rerank
 def test_an_interrupted_run_resumes_to_the_same_weights(project, monkeypatch, device):
     drafts(project).set(f"device={device}").build()
     options = "reranker", "--learning-rate", 0.003
-    monkeypatch.setattr("passagework.tasks.train._MEASURES", {"reranker": interrupt})
+    monkeypatch.setattr("passagework.workflows.train._MEASURES", {"reranker": interrupt})
     train(project, *options, expect=130)
     # One that is cut short while it measures does not make a second version.
     assert "Resuming" not in train(project, *options, expect=130).err

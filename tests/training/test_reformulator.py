@@ -4,7 +4,7 @@ import pytest
 from harness import ANIMALS, Project, cli
 from tasks_to_learn import part_numbers, result, train
 
-from passagework.tasks.step import run_step
+from passagework.workflows.step import run_step
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,10 @@ from passagework.evaluation.judgments import Judged
 from passagework.evaluation.measures import Scorer
 from passagework.models.memo import Memos
 from passagework.ranking.request import Request
-from passagework.systems import Bm25, Dense, Reranking, System
+from passagework.signals import bm25
+from passagework.signals.bm25 import Bm25
+from passagework.signals.dense import Dense
+from passagework.systems import Reranking, System
 from passagework.tuning.choice import fold_of
 from passagework.tuning.trials import Trials
 from passagework.workspace.root import Workspace
@@ -102,19 +105,14 @@ def test_trials_score_as_the_served_ranking_does(hybrid):
     workspace = Workspace(project.root)
     searcher = open_snapshot(workspace, workspace.snapshot(project.snapshot().name), Memos())
     judged = [Judged("t", query, query, dict.fromkeys(d, 1)) for query, d in judgments.items()]
-    generated = dict(
-        project.sql(
-            "SELECT passage_id, list_aggr(generated_queries, 'string_agg', ' ') FROM passages"
-        )
-    )
-    ids = searcher.catalog.passages["passage_id"].to_pylist()
-    trials = Trials(searcher, judged, lambda rows: [generated[ids[row]] for row in rows])
+    trials = Trials(searcher, judged, project.folder)
+    grid = bm25.SIGNAL.tried_alone(trials, Bm25(), workspace.recipe())
 
     legs = (Bm25(rm3=True), Dense(model="embedder", weight=2, rocchio=True))
     rerank = Reranking(model="scorer", depth=10, blend=0.25)
     for method, system, tolerance in (
-        (trials.lexical, System(retrievers=Bm25(k1=3, b=0.87)), 1e-9),
-        (trials.lexical, System(retrievers=Bm25(k1=2, doc2query=0.3)), 0.01),
+        (lambda _: grid, System(retrievers=Bm25(k1=3, b=0.87)), 1e-9),
+        (lambda _: grid, System(retrievers=Bm25(k1=2.2, doc2query=0.3)), 0.01),
         (trials.fused, System(retrievers=legs), 1e-9),
         (trials.reranked, System(retrievers=legs, rerank=rerank), 1e-9),
     ):

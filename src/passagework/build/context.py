@@ -1,12 +1,12 @@
 """One run's view of a workspace. Tasks talk to each other only through the files named here."""
 
-import json
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from passagework.build.results import Result, Tuned
 from passagework.errors import InputError
 from passagework.hashing import digest
 from passagework.models.runtime import Runtime
 from passagework.progress import say
 from passagework.recipe import Recipe
-from passagework.systems import System
 from passagework.workspace import tables
-from passagework.workspace.cache import Cache
+from passagework.workspace.cache import Cache, Store
 from passagework.workspace.files import replacing, share, write_text
 from passagework.workspace.lease import Lease
 from passagework.workspace.manifest import Manifest, Setup
@@ -55,6 +55,15 @@ class Plan(BaseModel, frozen=True):
         """Whether there is something to build even if no document or setting has changed."""
         gaps = self.parent and not all(one.is_whole for one in self.parent.coverage)
         return bool(self.damaged or (gaps and self.recipe.budget.minutes != 0))
+
+
+class _Input(Result, frozen=True):
+    name: str
+    made_from: str
+
+
+class _Warning(Result, frozen=True):
+    message: str
 
 
 @dataclass
@@ -96,15 +105,17 @@ class Build:
     @property
     def setup(self) -> Setup:
         """The planned setup, with the tuned system in place once there is one."""
-        tuned = {name: System(**system) for name, system in self.notes("tuned").items()}
-        return self.plan.setup.model_copy(update={"systems": self.plan.setup.systems | tuned})
+        setup = self.plan.setup
+        for tuned in self.results(Tuned):
+            setup = setup.model_copy(update={"systems": setup.systems | {"best": tuned.best}})
+        return setup
 
     @property
     def runtime(self) -> Runtime:
         return Runtime(self.workspace.root, self.recipe.device)
 
-    def cache(self, name: str, schema: pa.Schema) -> Cache:
-        return Cache(self.workspace.cache / name, schema)
+    def cache(self, store: Store, *settings: object) -> Cache:
+        return store.open(self.workspace.cache, *settings)
 
     def table(self, name: str) -> Path:
         return self.draft / f"{name}.parquet"
@@ -123,7 +134,7 @@ class Build:
     def declare(self, name: str, *inputs: object) -> bool:
         """Say what `name` is made from. Returns whether the parent's was made from the same."""
         made_from = digest(*inputs)
-        self.note("inputs", name, made_from)
+        self.keep(_Input(name=name, made_from=made_from), name)
         parent = None if self.plan.options.full else self.plan.parent
         return parent is not None and parent.inputs.get(name) == made_from
 
@@ -135,19 +146,36 @@ class Build:
             share(path, self.draft / name / path.relative_to(original))
         return True
 
-    def note(self, topic: str, name: str, value: Any) -> None:
-        """Leave a small value for later tasks."""
-        path = self.staging / "notes" / topic / f"{digest(name)}.json"
-        write_text(path, json.dumps([name, value]))
+    @property
+    def inputs(self) -> dict[str, str]:
+        return dict(sorted((one.name, one.made_from) for one in self.results(_Input)))
 
-    def notes(self, topic: str) -> dict[str, Any]:
-        paths = (self.staging / "notes" / topic).glob("*.json")
-        return dict(sorted(json.loads(path.read_bytes()) for path in paths))
+    def keep(self, result: Result, name: str = "") -> None:
+        """Leave a result for later tasks. It replaces one of the same class and name."""
+        file = f"{digest(type(result).__module__, type(result).__name__, name)}.json"
+        for kind in takewhile(lambda kind: kind is not Result, type(result).__mro__):
+            write_text(self._results(kind) / file, result.model_dump_json())
+
+    def results[R: Result](self, kind: type[R]) -> list[R]:
+        """Those that are kept of this class and its subclasses."""
+        paths = sorted(self._results(kind).glob("*.json"))
+        return [kind.model_validate_json(path.read_bytes()) for path in paths]
+
+    def result[R: Result](self, kind: type[R]) -> R:
+        (only,) = self.results(kind)
+        return only
+
+    def _results(self, kind: type) -> Path:
+        return self.staging / "results" / f"{kind.__module__}.{kind.__name__}"
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(sorted(one.message for one in self.results(_Warning)))
 
     def warn(self, message: str) -> None:
-        if message not in self.notes("warnings"):
+        if message not in self.warnings:
             say(f"Warning: {message}")
-            self.note("warnings", message, None)
+            self.keep(_Warning(message=message), message)
 
     def fact_file(self, table: str, name: str) -> Path:
         """Where a task leaves rows for a report table. A retry overwrites them."""

@@ -1,9 +1,10 @@
-"""Recording which documents each model has reached."""
+"""Which documents each model has reached."""
 
 import numpy as np
 
 from passagework.build.context import Build
-from passagework.build.model_stage import Job
+from passagework.build.job import Job, Jobs, all_jobs
+from passagework.build.results import Covered, Passages
 from passagework.indexes import catalog
 from passagework.ranking.coverage import FILE
 from passagework.workspace import tables
@@ -11,37 +12,44 @@ from passagework.workspace.files import save_array
 from passagework.workspace.manifest import Coverage
 
 
-def measure(build: Build, jobs: list[Job]) -> list[tuple[Coverage, np.ndarray]]:
-    """For each job: its counts, and whether it has all the passages of each document."""
-    found = []
+def measure(build: Build, job: Job) -> tuple[Coverage, np.ndarray]:
+    """The job's counts, and whether it has all the passages of each document."""
     with build.database("passages") as db:
-        for job in jobs:
-            job.cache.view(db, "cached")
-            counts = db.execute(tables.sql_file("stages/coverage")).fetchnumpy()
-            sums = {name: int(counts[name].sum()) for name in ("passages", "covered")}
-            about = Coverage(stage=job.stage, target=job.target, signal=job.signal, **sums)
-            found.append((about, np.asarray(counts["covered"] == counts["passages"])))
-    return found
+        job.cache(build).view(db, "cached")
+        counts = db.execute(tables.sql_file("stages/coverage")).fetchnumpy()
+    sums = {name: int(counts[name].sum()) for name in ("passages", "covered")}
+    about = Coverage(stage=job.store.kind, target=job.target, signal=job.signal, **sums)
+    return about, np.asarray(counts["covered"] == counts["passages"])
 
 
-def record(build: Build, jobs: list[Job]) -> None:
-    found = measure(build, jobs)
+def record(build: Build) -> None:
+    found = [measure(build, job) for job in all_jobs(build.recipe, build.setup)]
     for about, documents in found:
-        if about.signal and not about.is_whole:
-            save_array(build.draft / catalog.FOLDER / FILE.format(about.signal), documents)
+        path = build.draft / catalog.FOLDER / FILE.format(about.signal)
+        save_array(path, documents) if about.signal and not about.is_whole else path.unlink(True)
     if lacking := "; ".join(about.label for about, _ in found if not about.is_whole):
         build.warn(f"The budget ran out, and the next build goes on from here. {lacking}.")
-    build.note("manifest", "coverage", [about.model_dump() for about, _ in found])
+    build.keep(Covered(coverage=tuple(about for about, _ in found)))
     build.record("coverage", "all", (about.model_dump(exclude={"signal"}) for about, _ in found))
 
 
-def recorded(build: Build) -> list[Coverage]:
-    return [Coverage(**one) for one in build.notes("manifest").get("coverage", ())]
-
-
-def expected(build: Build, signal: str = "", stage: str = "") -> int:
+def expected(build: Build, job: Job) -> int:
     """The passages that a model must have reached: all of them, unless there is a budget."""
-    for one in recorded(build) if build.recipe.budget.minutes is not None else ():
-        if one.signal == signal and (signal or one.stage == stage):
-            return one.covered
-    return int(build.notes("manifest")["passages"])
+    if build.recipe.budget.minutes is None:
+        return build.result(Passages).passages
+    return measure(build, job)[0].covered
+
+
+def begun(build: Build, jobs: Jobs) -> list[Job]:
+    """The jobs that have any output to index and check."""
+    return [job for job in jobs(build.recipe, build.setup) if expected(build, job)]
+
+
+def gaps(build: Build, job: Job) -> list[str]:
+    """A digest of the passages that the job has not reached, if there are any."""
+    if expected(build, job) == build.result(Passages).passages:
+        return []
+    with build.database("passages") as db:
+        job.cache(build).view(db, "cached")
+        lacking = "SELECT text_hash FROM passages ANTI JOIN cached_keys ON key = text_hash"
+        return [tables.fingerprint(db, lacking)]

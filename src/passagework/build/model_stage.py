@@ -1,102 +1,88 @@
-"""Running passages through a model and into its cache, a shard at a time."""
+"""A stage that runs passages through models and into their caches, a shard at a time."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 from passagework import progress
-from passagework.build import budget, caches, shards
+from passagework.build import budget, shards
 from passagework.build.context import Build
-from passagework.schemas import titled
+from passagework.build.job import Job, Jobs
+from passagework.build.results import Encoded, Passages, Result, Shard
+from passagework.build.stage import Stage
 from passagework.workspace import tables
-from passagework.workspace.cache import Cache
 from passagework.workspace.tables import Row
 
 _BATCH = 256
 _FIRST_BATCH = 16
 _BATCH_SECONDS = 10
 
-type Model = Callable[[list[Row]], Iterable[Row]]
+
+def model_stage(
+    name: str, doc: str, jobs: Jobs, makes: type[Encoded], needs: type[Result] = Passages
+) -> Stage:
+    return Stage(
+        name,
+        doc,
+        (needs,),
+        makes,
+        lambda build: makes(shards=_plan(build, name, jobs(build.recipe, build.setup))),
+        partial(_run, name, jobs),
+        enabled=has_any(jobs),
+        runs_model=True,
+    )
 
 
-class Job(NamedTuple):
-    """One model's pass over the corpus."""
-
-    stage: str
-    """Its name in the reports."""
-    target: str
-    cache: Cache
-    load: Callable[[ExitStack], Model]
-    """Called only if there is work. The model gives a cache row for each passage."""
-    min_shard: int
-    """Enough passages to repay loading the model."""
-    reads_queries: bool = False
-    signal: str = ""
-    """What `ranking.coverage` calls its output."""
-
-
-def texts(passages: list[Row]) -> list[str]:
-    return [titled(passage["title"], passage["text"]) for passage in passages]
+def has_any(jobs: Jobs) -> Callable[[Build], bool]:
+    return lambda build: bool(jobs(build.recipe, build.setup))
 
 
 def pending(build: Build, db: tables.Database, job: Job) -> str:
     """A query for the job's input: the rows of `passages` that it has yet to see."""
-    job.cache.view(db, "cached")
+    job.cache(build).view(db, "cached")
     unseen = tables.sql_file("stages/pending_passages")
-    if not job.reads_queries:
+    if not job.after:
         return unseen
-    caches.expansions(build).view(db, "generated")
-    return f"FROM ({unseen}) JOIN (SELECT key, queries FROM generated) USING (key)"
+    job.after.cache(build).view(db, "earlier")
+    return f"FROM ({unseen}) JOIN earlier USING (key)"
 
 
-def claim(build: Build, step: str, job: Job) -> None:
+def claim(build: Build, user: str, job: Job) -> None:
     """Have retention keep the job's output for these passages."""
     with build.database("passages") as db:
         keys = "SELECT DISTINCT text_hash AS key FROM passages ORDER BY key"
-        tables.write_query(db, build.uses_file(job.cache.folder.name, step), keys)
+        tables.write_query(db, build.uses_file(job.cache(build).folder.name, user), keys)
 
 
-def plan(build: Build, step: str, jobs: list[Job]) -> list[shards.Shard]:
+def _plan(build: Build, name: str, jobs: list[Job]) -> tuple[Shard, ...]:
     """Shards of the distinct passage texts that each job's cache lacks."""
-    planned: list[shards.Shard] = []
+    planned: tuple[Shard, ...] = ()
     for job in jobs:
-        claim(build, step, job)
+        claim(build, name, job)
+        whole = Shard(len(planned), build.result(Passages).passages, target=job.target)
         with build.database("passages") as db:
-            planned += shards.pack(
-                build,
-                step,
-                db,
-                pending(build, db, job),
-                unit="passages",
-                min_weight=job.min_shard,
-                total=tables.count_rows(build.table("passages")),
-                target=job.target,
-                first=len(planned),
-            )
-    return planned or [shards.DISABLED]
+            planned += shards.pack(build, name, db, pending(build, db, job), whole, job.min_shard)
+    return planned
 
 
-def run(build: Build, step: str, number: int, jobs: list[Job]) -> None:
-    if not jobs:
-        return
-    shard = shards.shard(build, step, number)
-    (job,) = (job for job in jobs if job.target == shard.target)
-    with build.timed(job.stage, number) as stage, ExitStack() as stack:
-        count, rows = shards.unfinished(build, step, number, job.cache)
+def _run(name: str, jobs: Jobs, build: Build, shard: Shard) -> None:
+    (job,) = (job for job in jobs(build.recipe, build.setup) if job.target == shard.target)
+    with build.timed(job.store.kind, shard.number) as stage, ExitStack() as stack:
+        count, rows = shards.unfinished(build, name, shard, job.cache(build))
         stage.reused = shard.reused + shard.size - count
         if not count or budget.is_spent(build):
             return
-        model = job.load(stack)
+        encode = job.load(build.runtime, stack)
         stage.model_loaded()
         budget.start(build)
-        writer = stack.enter_context(job.cache.open_writer())
-        with progress.bar(f"{step} shard {number}", count, "passages") as bar:
+        writer = stack.enter_context(job.cache(build).open_writer())
+        with progress.bar(f"{name} shard {shard.number}", count, "passages") as bar:
             if not bar.n:
                 bar.reset()  # Loading the model says nothing about the time left.
             for batch in _while_there_is_time(build, rows):
-                for row, output in zip(batch, model(batch), strict=True):
+                for row, output in zip(batch, encode(batch), strict=True):
                     writer.add({"key": row["key"], **output})
                     bar.update()
                 stage.computed += len(batch)

@@ -6,12 +6,19 @@ from typing import NoReturn
 
 from passagework.build import retention
 from passagework.build.context import Build
+from passagework.build.results import Checked, Covered, Documents, Passages, Scores, TextIndex
 from passagework.errors import RefusedError
 from passagework.hashing import file_digest
 from passagework.reports import facts, page
 from passagework.workspace.files import sync, write_text
 from passagework.workspace.manifest import Manifest
 from passagework.workspace.snapshot import MANIFEST
+
+
+def objections(build: Build) -> str | None:
+    """What the run was told to overrule."""
+    found = sorted({reason for one in build.results(Checked) for reason in one.objections})
+    return "; ".join(found) or None
 
 
 def seal(build: Build, refusal: str | None) -> Manifest:
@@ -26,12 +33,16 @@ def seal(build: Build, refusal: str | None) -> Manifest:
             parent_id=plan.parent.snapshot_id if plan.parent else None,
             created_at=plan.created_at,
             refusal=refusal,
-            warnings=tuple(build.notes("warnings")),
+            warnings=build.warnings,
             recipe=plan.recipe.model_dump(mode="json"),
             setup=build.setup,
-            inputs=build.notes("inputs"),
+            inputs=build.inputs,
             files=_checksums(build.draft),
-            **build.notes("manifest"),
+            passages=build.result(Passages).passages,
+            analyzer=build.result(TextIndex).analyzer,
+            leaderboard=tuple(row for one in build.results(Scores) for row in one.leaderboard),
+            coverage=build.result(Covered).coverage,
+            **build.result(Documents).model_dump(exclude={"read"}),
         )
         write_text(build.draft / MANIFEST, manifest.model_dump_json(indent=1))
         build.record("warnings", "all", ({"message": text} for text in manifest.warnings))

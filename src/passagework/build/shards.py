@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
 
 from passagework.build.context import Build
+from passagework.build.results import Shard
 from passagework.workspace import tables
 from passagework.workspace.cache import Cache
 from passagework.workspace.tables import Database, Row
@@ -14,40 +14,13 @@ from passagework.workspace.tables import Database, Row
 MAX_SHARDS = 128
 
 
-class Shard(NamedTuple):
-    number: int
-    size: int
-    """Rows of work."""
-    unit: str
-    reused: int
-    """Rows that needed no work. A stage's first shard reports them."""
-    target: str
-    """What the rows are for, in a stage that has several models."""
-
-    @property
-    def label(self) -> str:
-        work = f"{self.size:,} {self.unit}" if self.size else "nothing to do"
-        return f"{self.number}: {work}" + (f", {self.target}" if self.target else "")
-
-
-DISABLED = Shard(0, 0, "passages", 0, "disabled")
-
-
 def pack(
-    build: Build,
-    stage: str,
-    db: Database,
-    pending: str,
-    *,
-    unit: str,
-    min_weight: int,
-    total: int,
-    target: str = "",
-    first: int = 0,
-) -> list[Shard]:
+    build: Build, stage: str, db: Database, pending: str, whole: Shard, min_weight: int
+) -> tuple[Shard, ...]:
     """Split the query `pending`, which has a `weight` column, into one shard or more.
 
-    There is always one, even with nothing to do, as Airflow skips all that follows an empty map.
+    `whole` is all the work, pending or not, under the first number to use. There is always one
+    shard, even with nothing to do, as Airflow skips all that follows an empty map.
     """
     count, weight = db.execute(f"SELECT count(*), sum(weight) FROM ({pending})").fetchall()[0]
     wanted = max(1, min(MAX_SHARDS, (weight or 0) // min_weight))
@@ -60,29 +33,27 @@ def pack(
         return int((packed - row["weight"]) * wanted // weight)
 
     groups = groupby(tables.rows(db, pending), place) if count else iter([(0, iter([]))])
-    shards = []
-    for number, (_, rows) in enumerate(groups, first):
-        size = tables.write_rows(_file(build, stage, number), schema, rows)
-        shards.append(Shard(number, size, unit, total - count if number == first else 0, target))
-        build.note(f"{stage} shards", str(number), shards[-1])
-    return shards
+    return tuple(
+        whole._replace(
+            number=number,
+            size=tables.write_rows(_file(build, stage, number), schema, rows),
+            reused=whole.size - count if number == whole.number else 0,
+        )
+        for number, (_, rows) in enumerate(groups, whole.number)
+    )
 
 
-def shard(build: Build, stage: str, number: int) -> Shard:
-    return Shard(*build.notes(f"{stage} shards")[str(number)])
+def work(build: Build, stage: str, shard: Shard) -> Iterator[Row]:
+    return tables.read_rows(_file(build, stage, shard.number))
 
 
-def work(build: Build, stage: str, number: int) -> Iterator[Row]:
-    return tables.read_rows(_file(build, stage, number))
-
-
-def unfinished(build: Build, stage: str, number: int, cache: Cache) -> tuple[int, Iterator[Row]]:
+def unfinished(build: Build, stage: str, shard: Shard, cache: Cache) -> tuple[int, Iterator[Row]]:
     """A shard's rows that are not in the cache, which a failed attempt may have added to."""
-    with tables.database(build.scratch, work=_file(build, stage, number)) as db:
+    with tables.database(build.scratch, work=_file(build, stage, shard.number)) as db:
         cache.view(db, "cached")
         keys = db.execute("SELECT key FROM work ANTI JOIN cached_keys USING (key)").fetchall()
     missing = {key for (key,) in keys}
-    return len(missing), (row for row in work(build, stage, number) if row["key"] in missing)
+    return len(missing), (row for row in work(build, stage, shard) if row["key"] in missing)
 
 
 def _file(build: Build, stage: str, number: int) -> Path:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from passagework.cli.compare import show_ranking
 from passagework.errors import InputError
 from passagework.reports.sections.variants import verdict
-from passagework.tasks import candidate as task
+from passagework.workflows import candidate as task
 from passagework.workspace.root import Workspace
 
 _FLAGS = {"set": "start", "minutes": "build", "publish_anyway": "promote"}

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from passagework.cli.terminal import one_line, table
 from passagework.reports import comparisons
-from passagework.tasks import compare as comparing
+from passagework.workflows import compare as comparing
 from passagework.workspace.root import Workspace
 from passagework.workspace.tables import Row
 

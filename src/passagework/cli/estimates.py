@@ -3,7 +3,7 @@
 from tqdm import tqdm
 
 from passagework.cli.terminal import table
-from passagework.tasks.dry_run import Estimate
+from passagework.workflows.dry_run import Estimate
 
 
 def format_estimates(estimates: list[Estimate]) -> str:

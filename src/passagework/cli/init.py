@@ -7,7 +7,7 @@ from pathlib import Path
 
 from passagework.errors import InputError
 from passagework.progress import say
-from passagework.tasks.begin import check_inputs
+from passagework.workflows.begin import check_inputs
 from passagework.workspace import recipe_file
 from passagework.workspace.root import RECIPE, Workspace, workspace_path
 
@@ -29,8 +29,8 @@ def init(arguments: Namespace) -> None:
         "qrels": [_from_workspace(path, root, local=True) for path in arguments.qrels],
     }
     recipe_file.apply(settings, arguments.set)
-    for stage in ("expand", "embed", "splade", "colbert", "rerank", "rewrite"):
-        if isinstance(section := settings.get(stage), dict) and "model" in section:
+    for section in settings.values():
+        if isinstance(section, dict) and "model" in section:
             section["model"] = _model_from_workspace(section["model"], root)
     recipe = recipe_file.validate(settings, "The recipe")
     if any(source.path == "." for source in recipe.sources):

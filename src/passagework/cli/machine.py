@@ -6,8 +6,8 @@ from pathlib import Path
 from passagework.cli.terminal import one_line, table
 from passagework.errors import InputError, PassageworkError
 from passagework.recipe import Recipe
-from passagework.tasks import doctor as checks
-from passagework.tasks.prepare import prepare as fetch
+from passagework.workflows import doctor as checks
+from passagework.workflows.prepare import prepare as fetch
 from passagework.workspace import recipe_file
 from passagework.workspace.candidate import read_candidate
 from passagework.workspace.root import Workspace

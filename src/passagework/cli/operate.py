@@ -4,9 +4,9 @@ from argparse import Namespace
 
 from passagework.build.context import Options
 from passagework.cli.estimates import format_estimates
-from passagework.tasks import pipeline
-from passagework.tasks import publish as pointer
-from passagework.tasks.dry_run import dry_run
+from passagework.workflows import operate as pointer
+from passagework.workflows.build import build_workspace
+from passagework.workflows.dry_run import dry_run
 from passagework.workspace.root import Workspace
 
 
@@ -14,7 +14,7 @@ def build(arguments: Namespace) -> None:
     options = Options(full=arguments.full, publish_anyway=arguments.publish_anyway)
     workspace = Workspace(arguments.directory)
     if not arguments.dry_run:
-        print(pipeline.build_workspace(workspace, options))
+        print(build_workspace(workspace, options))
         return
     found = dry_run(workspace, options)
     print(found if isinstance(found, str) else format_estimates(found))

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from passagework.cli.terminal import one_line, table
-from passagework.tasks import purge as task
+from passagework.workflows import purge as task
 from passagework.workspace.root import Workspace
 
 

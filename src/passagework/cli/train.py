@@ -10,9 +10,8 @@ from passagework.workspace.root import Workspace
 
 def train(arguments: Namespace) -> None:
     workspace, options = Workspace(arguments.directory), Options.given(vars(arguments))
-    from passagework.tasks import (
-        train as task,  # It loads torch, which a mistake need not wait for.
-    )
+    # It loads torch, which a mistake need not wait for.
+    from passagework.workflows import train as task
 
     rows, conclusion = training.summary(workspace, task.train(workspace, options))
     print(table([list(map(one_line, row)) for row in rows]), end="\n\n")

@@ -2,42 +2,19 @@
 
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from passagework import schemas
+from passagework import registry
 from passagework.build import retention
-from passagework.build.caches import PARSED
 from passagework.erasure.traces import Traces
 from passagework.errors import BusyError
-from passagework.models.memo import QUERY_KINDS
 from passagework.workspace import cache, tables
 from passagework.workspace.files import remove_tree
 from passagework.workspace.root import Workspace
 
-_KEPT = ("key", "position", "record", "path", "docid", "transient")
 
-
-def parsed_records(workspace: Workspace, traces: Traces, scratch: Path) -> int:
-    """A record keeps its id and place, as it would if its file were parsed now."""
-    docids, count = pa.array(traces.docids, pa.string()), 0
-
-    def emptied(table: pa.Table) -> pa.Table:
-        hit = pc.and_(pc.is_in(table["docid"], docids), pc.is_null(table["reason"]))
-        rows = table.filter(hit).select(_KEPT).to_pylist()
-        bare = pa.Table.from_pylist(
-            [row | {"reason": schemas.PURGED} for row in rows], table.schema
-        )
-        return pa.concat_tables([table.filter(pc.invert(hit)), bare])
-
-    with tables.database(scratch) as db:
-        tables.texts(db, "purged", "docid", traces.docids)
-        for part in cache.cache_parts(workspace.cache / PARSED):
-            held = f"FROM {tables.scan([part])} SEMI JOIN purged USING (docid) WHERE reason IS NULL"
-            if rows := tables.scalar(db, f"SELECT count(*) {held}"):
-                cache.rewrite(part, emptied)
-                count += rows
-    return count
+def of_stages(workspace: Workspace, traces: Traces, scratch: Path) -> dict[str, int]:
+    """What stages keep outside of their caches and of snapshots."""
+    erased = (s.erase(workspace, traces.docids, scratch) for s in registry.stages() if s.erase)
+    return {name: count for counts in erased for name, count in counts.items()}
 
 
 def snapshots(workspace: Workspace, traces: Traces, scratch: Path) -> None:
@@ -66,9 +43,11 @@ def model_outputs(workspace: Workspace, traces: Traces, scratch: Path) -> int:
     for folder in workspace.cache.glob("*-*"):
         cache.drop_damaged(folder)
     before = entries()
-    # Nothing says which document a query came from, and these are quick to compute again.
-    for kind in QUERY_KINDS:
-        for folder in workspace.cache.glob(f"{kind}-*"):
+    declared = [one.stores for one in registry.stages()]
+    declared += [one.stores for one in registry.signals().values()]
+    traceable = {store.kind for stores in declared for store in stores if store.traceable}
+    for folder in workspace.cache.glob("*-*/"):
+        if folder.name.partition("-")[0] not in traceable:
             remove_tree(folder)
     retention.withdraw_claims(workspace, traces.docids, scratch)
     retention.prune_caches(workspace, scratch)

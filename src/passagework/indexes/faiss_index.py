@@ -9,7 +9,6 @@ import numpy as np
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.ranked import NOTHING, Ranked, ranked, top_with_ties
 
-FOLDER = "faiss"
 INDEX = "index"
 ROWS = "rows.npy"  # The catalog row of each vector.
 
@@ -17,11 +16,6 @@ ROWS = "rows.npy"  # The catalog row of each vector.
 POOL = 1000
 _RECALL_DEPTH = 100
 _RECALL_SAMPLE = 100
-
-
-def queries_index(embedder: str) -> str:
-    """The name of the index of an embedder's generated queries."""
-    return f"{embedder}+queries"
 
 
 def exact_part(index: Any) -> Any:

@@ -14,9 +14,8 @@ from passagework.indexes.java import in_turn, java, lucene
 from passagework.indexes.lucene_writer import CONTENTS, EXPANSION, WORDS, key_query, open_directory
 from passagework.indexes.ranked import NOTHING, Ranked, ranked, top_with_ties
 
-# The indexes' folders. Beside each lie the key and the catalog row of each Lucene document.
+# The text index's folder. Beside any index lie the key and the catalog row of each Lucene document.
 TEXT = "lucene"
-IMPACTS = "splade"
 KEYS = "{}.keys.npy"
 ROWS = "{}.rows.npy"
 _HIT = np.dtype([("number", np.int32), ("score", np.float32)])

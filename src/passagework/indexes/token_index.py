@@ -9,8 +9,6 @@ from passagework.indexes.allowed import Allowed
 from passagework.indexes.faiss_index import spans
 from passagework.indexes.ranked import Ranked, ranked
 
-FOLDER = "colbert"
-
 _PROBES = 8
 _NEIGHBOURS = 512
 # Passages scored by full MaxSim. Those below keep the estimate that shortlisted them.

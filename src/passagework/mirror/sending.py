@@ -7,7 +7,7 @@ from passagework import progress
 from passagework.errors import InputError
 from passagework.hashing import file_digest
 from passagework.mirror.store import Listing, Store
-from passagework.recipe import Publish
+from passagework.recipe import Publish, Recipe
 from passagework.reports import facts
 from passagework.workspace import trained
 from passagework.workspace.pointer import Move
@@ -92,3 +92,14 @@ def _kept(workspace: Workspace) -> set[str]:
         with suppress(DamagedError):
             kept.update(_snapshot_files(workspace, snapshot_id).values())
     return kept
+
+
+def send_current(workspace: Workspace, recipe: Recipe | None = None) -> None:
+    try:
+        send(workspace, (recipe or workspace.recipe()).publish)
+    except InputError as error:
+        served = workspace.current().snapshot_id
+        raise type(error)(
+            f"{error}\n{served} is now current here, but was not sent to any `publish.url`. "
+            "The next build sends it."
+        ) from None

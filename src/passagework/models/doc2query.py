@@ -10,12 +10,19 @@ from passagework.models import server
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
 from passagework.models.window import Window
 from passagework.workers import bounded_map, cores, process_pool
-from passagework.workspace.manifest import GeneratorSpec, Model
+from passagework.workspace.manifest import Model, Stored
 
 INPUT_TOKENS = 512
 QUERY_TOKENS = 48
 TOP_K = 10
 _QUESTION_PROMPT = "Write a question that this text answers: "
+
+
+class GeneratorSpec(Stored, frozen=True):
+    model: Model
+    prompt: str
+    queries: int
+    seed: int
 
 
 class Expansion(NamedTuple):

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import batched
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,7 @@ from passagework.models import checkpoints, server
 from passagework.models.onnx_model import OnnxModel
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
 from passagework.models.window import Window
-from passagework.recipe import Embedder as EmbedderSettings
-from passagework.workspace.manifest import EmbedderSpec, Model
+from passagework.workspace.manifest import Model, Stored
 
 # Query and passage prefixes that a family's model cards give but its checkpoints do not declare.
 _CARD_PREFIXES = {
@@ -30,14 +29,23 @@ _ADAPTER_TOKENS = 512
 _ROLE = "embedder"
 
 
-def embedder_spec(settings: EmbedderSettings, model: Model) -> EmbedderSpec:
+class EmbedderSpec(Stored, frozen=True):
+    model: Model
+    query_prefix: str | None
+    passage_prefix: str | None
+
+
+def embedder_spec(
+    model: Model, query: str | None = None, passage: str | None = None
+) -> EmbedderSpec:
     """Prefixes come from the recipe, else the model card, else (None) the checkpoint."""
-    cards = (p for name, p in _CARD_PREFIXES.items() if re.fullmatch(name, settings.label, re.I))
-    query, passage = next(cards, (None, None))
+    label = PurePath(model.name.partition("@")[0]).name
+    cards = (p for name, p in _CARD_PREFIXES.items() if re.fullmatch(name, label, re.I))
+    card = next(cards, (None, None))
     return EmbedderSpec(
         model=model,
-        query_prefix=query if settings.query_prefix is None else settings.query_prefix,
-        passage_prefix=passage if settings.passage_prefix is None else settings.passage_prefix,
+        query_prefix=card[0] if query is None else query,
+        passage_prefix=card[1] if passage is None else passage,
     )
 
 

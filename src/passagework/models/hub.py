@@ -61,10 +61,8 @@ def _base(adapter_config: Path, root: Path) -> Model | None:
     return _resolve(name, root)
 
 
-def served(name: str, endpoint: str, role: str) -> Model:
+def served(name: str, endpoint: str) -> Model:
     """A server does not say which revision it runs, so only `name@tag` can mark a change."""
-    if role in ("splade", "colbert"):
-        raise InputError(f"servers: {name} must run here, as the OpenAI API has no route for it.")
     plain, _, tag = name.partition("@")
     return Model(name=plain, revision=f"served {tag}", endpoint=endpoint)
 

@@ -9,21 +9,19 @@ from typing import Any
 import pyarrow as pa
 from cachetools import LRUCache
 
-from passagework.workspace.cache import Cache, CacheWriter, cache_name
+from passagework.workspace.cache import CacheWriter, Store, keyed
 from passagework.workspace.tables import read_rows
-
-_VALUE_TYPES = {
-    "queries": pa.list_(pa.float32()),
-    "impacts": pa.string(),
-    "tokens": pa.list_(pa.list_(pa.float32())),
-    "rerank": pa.float32(),
-    "rewrite": pa.string(),
-    "questions": pa.list_(pa.string()),
-}
-QUERY_KINDS = ("queries", "impacts", "tokens", "rewrite")
 
 type Answer = tuple[Any, float]  # A model's output, and the seconds that it took.
 type Compute = Callable[[list[str]], list[Answer]]
+
+
+def memo(kind: str, value: pa.DataType, *, traceable: bool = False) -> Store:
+    return keyed(kind, value=value, seconds=pa.float32())._replace(traceable=traceable)
+
+
+RERANKED = memo("rerank", pa.float32(), traceable=True)
+REWRITTEN = memo("rewrite", pa.string())
 
 
 class Memos:
@@ -33,23 +31,23 @@ class Memos:
         self._known: Any = LRUCache(4096)
         self._lock = threading.Lock()
 
-    def get(self, kind: str, settings: Any, keys: list[str], compute: Compute) -> list[Answer]:
+    def get(self, store: Store, settings: Any, keys: list[str], compute: Compute) -> list[Answer]:
         """The answer for each of these distinct keys. `compute` gets those that are not known."""
         with self._lock:
-            found = self._recall(kind, settings, keys)
+            found = self._recall(store, settings, keys)
         if missing := [key for key in keys if key not in found]:
             new = dict(zip(missing, compute(missing), strict=True))
             with self._lock:
-                self._keep(kind, settings, new)
+                self._keep(store, settings, new)
             found |= new
         return [found[key] for key in keys]
 
-    def _recall(self, kind: str, settings: Any, keys: list[str]) -> dict[str, Answer]:
-        known = self._known
+    def _recall(self, store: Store, settings: Any, keys: list[str]) -> dict[str, Answer]:
+        known, kind = self._known, store.kind
         return {key: known[kind, settings, key] for key in keys if (kind, settings, key) in known}
 
-    def _keep(self, kind: str, settings: Any, answers: dict[str, Answer]) -> None:
-        self._known.update({(kind, settings, key): answer for key, answer in answers.items()})
+    def _keep(self, store: Store, settings: Any, answers: dict[str, Answer]) -> None:
+        self._known.update({(store.kind, settings, key): answer for key, answer in answers.items()})
 
 
 class StoredMemos(Memos):
@@ -67,21 +65,20 @@ class StoredMemos(Memos):
         for _, _, writer in self._open.values():
             writer.commit()
 
-    def _recall(self, kind: str, settings: Any, keys: list[str]) -> dict[str, Answer]:
-        if (kind, settings) not in self._open:
-            fields = {"key": pa.string(), "value": _VALUE_TYPES[kind], "seconds": pa.float32()}
-            cache = Cache(self._root / cache_name(kind, settings), pa.schema(fields))
+    def _recall(self, store: Store, settings: Any, keys: list[str]) -> dict[str, Answer]:
+        if (store.kind, settings) not in self._open:
+            cache = store.open(self._root, settings)
             rows = (row for part in reversed(cache.parts()) for row in read_rows(part))
             known = {row["key"]: (row["value"], row["seconds"]) for row in rows}
-            self._open[kind, settings] = cache.folder.name, known, cache.open_writer()
-        name, known, _ = self._open[kind, settings]
+            self._open[store.kind, settings] = cache.folder.name, known, cache.open_writer()
+        name, known, _ = self._open[store.kind, settings]
         self.used[name].update(keys)
         return {key: known[key] for key in keys if key in known}
 
-    def _keep(self, kind: str, settings: Any, answers: dict[str, Answer]) -> None:
-        _, known, writer = self._open[kind, settings]
+    def _keep(self, store: Store, settings: Any, answers: dict[str, Answer]) -> None:
+        _, known, writer = self._open[store.kind, settings]
         known.update(answers)
         for key, (value, seconds) in answers.items():
             writer.add({"key": key, "value": value, "seconds": seconds})
-            self.seconds[kind] += seconds
-        self.computed[kind] += len(answers)
+            self.seconds[store.kind] += seconds
+        self.computed[store.kind] += len(answers)

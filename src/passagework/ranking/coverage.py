@@ -5,37 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from passagework.indexes import catalog
-from passagework.indexes.faiss_index import queries_index
 from passagework.indexes.ranked import Ranked
-from passagework.systems import Bm25, Dense, Retriever, System
+from passagework.systems import System
 
 FILE = "covered.{}.npy"
-DOC2QUERY = "doc2query"
-
-
-def dense(index: str) -> str:
-    """The name of a FAISS index's signal."""
-    return f"dense.{index}"
-
-
-def _signals(one: Retriever) -> list[str]:
-    if isinstance(one, Bm25):
-        return [DOC2QUERY] * bool(one.doc2query)
-    if isinstance(one, Dense):
-        return [dense(one.model), *[dense(queries_index(one.model))] * one.doc2query]
-    return [one.kind]
 
 
 def without(system: System, signals: set[str]) -> System:
-    """BM25 stands in if nothing is left."""
-    kept = []
-    for one in system.retrievers:
-        lacking = [signal in signals for signal in _signals(one)]
-        if not any(lacking):
-            kept.append(one)
-        elif isinstance(one, Bm25) or not lacking[0]:
-            kept.append(one.model_copy(update={"doc2query": False}))
-    return system.model_copy(update={"retrievers": tuple(kept) or (Bm25(),)})
+    """BM25, which needs no model, stands in if nothing is left."""
+    kept = tuple(filter(None, (one.without(signals) for one in system.retrievers)))
+    kept = kept or System.model_validate({"retrievers": "bm25"}).retrievers
+    return system.model_copy(update={"retrievers": kept})
 
 
 class Covered:
@@ -50,7 +30,7 @@ class Covered:
 
     def split(self, system: System) -> tuple[System, np.ndarray] | None:
         """The system without its scarcest signal, and the documents that have all of them."""
-        used = [s for one in system.retrievers for s in _signals(one) if s in self.partial]
+        used = [s for one in system.retrievers for s in one.uses if s in self.partial]
         if not used:
             return None
         scarcest = min(used, key=lambda signal: self.partial[signal].sum())

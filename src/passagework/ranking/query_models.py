@@ -1,6 +1,5 @@
 """What one request asks of models. It asks each thing once, and goes through the model caches."""
 
-import json
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,16 +8,16 @@ import numpy as np
 
 from passagework.errors import PassageworkError
 from passagework.hashing import digest
-from passagework.models import colbert, splade
-from passagework.models.embedder import load_embedder
+from passagework.models.memo import RERANKED, REWRITTEN
 from passagework.models.rerankers import Reranker, load_reranker
 from passagework.models.rewriter import load_rewriter, rewriting_prompt
 from passagework.ranking.searcher import Searcher
+from passagework.workspace.cache import Store
 
 
 class QueryModels:
     def __init__(self, searcher: Searcher) -> None:
-        self._searcher, self._setup = searcher, searcher.setup
+        self._searcher, self.setup = searcher, searcher.setup
         self._known: dict[tuple[str, Any, str], Any] = {}
         self.rewriting_failed = False
         self.model_seconds = 0.0
@@ -26,55 +25,36 @@ class QueryModels:
         self.waited_seconds = 0.0
         """What this request really spent on them, loading included."""
 
-    def vector(self, embedder: str, text: str) -> np.ndarray:
-        spec = self._setup.embedders[embedder]
-        (vector,) = self._ask(
-            "queries", load_embedder, spec, [text], lambda m, t: m.embed(t, queries=True)[0]
-        )
-        return np.asarray(vector, dtype=np.float32)
-
-    def impacts(self, text: str) -> dict[str, int]:
-        def encode(model: splade.Splade, texts: list[str]) -> list[str]:
-            return [json.dumps(impacts) for impacts in model.encode(texts, queries=True)[0]]
-
-        (impacts,) = self._ask("impacts", splade.Splade, self._setup.splade, [text], encode)
-        return dict(json.loads(impacts))
-
-    def token_vectors(self, text: str) -> np.ndarray:
-        def encode(model: colbert.Colbert, texts: list[str]) -> list[Any]:
-            return [model.encode_query(text).tolist() for text in texts]
-
-        (vectors,) = self._ask("tokens", colbert.load_colbert, self._setup.colbert, [text], encode)
-        return np.array(vectors, dtype=np.float32)
-
     def relevance(self, reranker: str, query: str, rows: np.ndarray) -> np.ndarray:
-        model, texts = self._setup.rerankers[reranker], self._searcher.lucene.contents(rows)
+        model, texts = self.setup.rerankers[reranker], self._searcher.lucene.contents(rows)
 
         def score(scorer: Reranker, passages: list[str]) -> list[float]:
             return scorer.score([(query, passage) for passage in passages])
 
-        scores = self._ask("rerank", load_reranker, model, texts, score, query)
+        scores = self.ask(RERANKED, load_reranker, model, texts, score, query)
         return np.array(scores, dtype=np.float32).astype(np.float64)
 
     def question(self, query: str, reasoning: str | None) -> tuple[str, str | None]:
         """The query as a question or, with the reason, the query itself if that fails."""
-        spec, prompt = self._setup.rewriter, rewriting_prompt(query, reasoning)
+        spec, prompt = self.setup.rewriter, rewriting_prompt(query, reasoning)
         try:
-            (question,) = self._ask("rewrite", load_rewriter, spec, [prompt], lambda m, t: [m(*t)])
+            (question,) = self.ask(REWRITTEN, load_rewriter, spec, [prompt], lambda m, t: [m(*t)])
         except PassageworkError as error:
             self.rewriting_failed = True
             return query, f"The query was not rewritten: {error}"
         return question, None
 
-    def _ask(
+    def ask(
         self,
-        kind: str,
+        store: Store,
         load: Callable[..., Any],
         spec: Any,
         texts: list[str],
         run: Callable[[Any, list[str]], Sequence[Any]],
         *context: str,
     ) -> list[Any]:
+        """What `run` makes of each text with the model that `load` gives for `spec`."""
+
         def compute(keys: list[str]) -> list[tuple[Any, float]]:
             model = self._searcher.model(load, spec)
             began = time.perf_counter()
@@ -84,11 +64,11 @@ class QueryModels:
         began = time.perf_counter()
         keys = [digest(*context, text) for text in texts]
         text_of = dict(zip(keys, texts, strict=True))
-        new = [key for key in text_of if (kind, spec, key) not in self._known]
+        new = [key for key in text_of if (store.kind, spec, key) not in self._known]
         for key, (value, seconds) in zip(
-            new, self._searcher.memos.get(kind, spec, new, compute), strict=True
+            new, self._searcher.memos.get(store, spec, new, compute), strict=True
         ):
-            self._known[kind, spec, key] = value
+            self._known[store.kind, spec, key] = value
             self.model_seconds += seconds
         self.waited_seconds += time.perf_counter() - began
-        return [self._known[kind, spec, key] for key in keys]
+        return [self._known[store.kind, spec, key] for key in keys]

@@ -6,19 +6,30 @@ from typing import NamedTuple
 
 import numpy as np
 
+from passagework import registry
+from passagework.indexes.allowed import Allowed
 from passagework.indexes.ranked import NOTHING, Ranked, ranked
 from passagework.ranking.constraints import Constraints
 from passagework.ranking.coverage import merged
 from passagework.ranking.filters import Filters
 from passagework.ranking.fusion import POOL, Leg, fuse, reranked
 from passagework.ranking.query_models import QueryModels
-from passagework.ranking.retrievers import RETRIEVERS, Prepared
 from passagework.ranking.searcher import Searcher
 from passagework.ranking.syntax import parse
 from passagework.systems import Retriever, System
 
 _threads = ThreadPoolExecutor(thread_name_prefix="retriever")
 _KEPT = "uncovered documents in place"
+
+
+class Prepared(NamedTuple):
+    """A query as retrievers get it."""
+
+    words: str
+    question: str
+    """For neural stages: the same words, or their rewriting."""
+    allowed: Allowed | None
+    models: QueryModels
 
 
 class Stage(NamedTuple):
@@ -113,7 +124,9 @@ class Request:
         if key not in self._retrieved:
             found = NOTHING
             if prepared.words and (prepared.allowed is None or prepared.allowed.count):
-                found = RETRIEVERS[retriever.kind].search(self.searcher, retriever, prepared, depth)
+                found = registry.signals()[retriever.kind].search(
+                    self.searcher, retriever, prepared, depth
+                )
             self._retrieved[key] = found
         return self._retrieved[key]
 
@@ -141,7 +154,9 @@ class Request:
         stages = [Stage("retrieve", one.label, ranking) for one, ranking in pairs]
         ranking = found[0]
         if others:
-            legs = [Leg(found, one.weight, RETRIEVERS[one.kind].sparse) for one, found in pairs]
+            legs = [
+                Leg(found, one.weight, registry.signals()[one.kind].sparse) for one, found in pairs
+            ]
             ranking = fuse(legs, system.fusion)
             stages.append(Stage("fuse", f"fusion({system.fusion})", ranking))
         if not len(ranking.rows) and prepared.allowed and self._is_constrained(prepared):

@@ -9,28 +9,28 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from passagework import registry
 from passagework.errors import InputError, PassageworkError
-from passagework.indexes import faiss_index, token_index
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.catalog import Catalog
-from passagework.indexes.lucene_index import IMPACTS, TEXT, LuceneIndex
+from passagework.indexes.lucene_index import TEXT, LuceneIndex
 from passagework.models.memo import Memos
 from passagework.models.runtime import Runtime
 from passagework.models.small import Weights, load_weights
 from passagework.ranking.coverage import Covered
-from passagework.ranking.feedback import Rm3
 from passagework.ranking.filters import DocumentFilter, Filters
 from passagework.ranking.links import Links
-from passagework.ranking.navigation import Pages
 from passagework.ranking.reformulation import Reformulation
 from passagework.systems import System
 from passagework.workspace.manifest import Model, Setup
 
-# How the names start of the files in a snapshot that ranking reads.
-SEARCHED = ("catalog", TEXT, IMPACTS, faiss_index.FOLDER, token_index.FOLDER)
-
 # Open snapshots share their models, so that following a publication loads none again.
 _models: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+
+
+def searched() -> tuple[str, ...]:
+    """How the names start of the files in a snapshot that ranking reads."""
+    return ("catalog", *(name for one in registry.signals().values() for name in one.folders))
 
 
 class Searcher:
@@ -89,46 +89,23 @@ class Searcher:
 
     @property
     def lucene(self) -> LuceneIndex:
-        return self._once(TEXT, lambda: LuceneIndex(self.folder, TEXT, self.setup.language))
-
-    @property
-    def rm3(self) -> Rm3:
-        return self._once("rm3", lambda: Rm3(self.lucene))
+        return self.once(TEXT, lambda: LuceneIndex(self.folder, TEXT, self.setup.language))
 
     @property
     def reformulation(self) -> Reformulation:
-        return self._once("reformulation", lambda: Reformulation(self.lucene))
-
-    def pages(self, embedder: str) -> Pages:
-        return self._once(
-            ("pages", embedder),
-            lambda: Pages(self.catalog, self.links.graph(), self.faiss(embedder)),
-        )
+        return self.once("reformulation", lambda: Reformulation(self.lucene))
 
     def weights(self, model: Model) -> Weights:
         """Of a reformulator or a navigator."""
-        return self._once(model, lambda: load_weights(model, self._runtime))
-
-    @property
-    def splade(self) -> LuceneIndex:
-        return self._once(IMPACTS, lambda: LuceneIndex(self.folder, IMPACTS, self.setup.language))
-
-    @property
-    def colbert(self) -> token_index.TokenIndex:
-        folder = self.folder / token_index.FOLDER
-        return self._once(folder, lambda: token_index.TokenIndex(folder))
-
-    def faiss(self, name: str) -> faiss_index.FaissIndex:
-        folder = self.folder / faiss_index.FOLDER / name
-        return self._once(folder, lambda: faiss_index.FaissIndex(folder))
+        return self.once(model, lambda: load_weights(model, self._runtime))
 
     def model[S: Hashable, M](self, load: Callable[[S, Runtime], M], spec: S) -> M:
         key = load, spec, self._runtime
-        return self._once(
+        return self.once(
             key, lambda: _models.get(key) or _models.setdefault(key, load(spec, self._runtime))
         )
 
-    def _once[T](self, key: Hashable, load: Callable[[], T]) -> T:
+    def once[T](self, key: Hashable, load: Callable[[], T]) -> T:
         if key not in self._opened:
             with self._opening:
                 if key not in self._opened:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from passagework.dags.passagework_wiring import registry
 from passagework.errors import InputError
+from passagework.workflows import graph
 from passagework.workspace.files import write_text
 from passagework.workspace.root import Workspace
 
@@ -24,6 +25,7 @@ def add(folder: Path, entries: Sequence[registry.Entry]) -> list[str]:
     except (ValueError, LookupError, TypeError):
         raise InputError(f"{folder / registry.FILE} is damaged. Fix or remove it.") from None
     listed |= {one.path: one for one in entries}
+    write_text(folder / graph.FILE, graph.text())
     _copy(files("passagework") / "dags", folder)
     content = {"workspaces": [one._asdict() for one in listed.values()]}
     write_text(folder / registry.FILE, json.dumps(content, indent=2) + "\n")

@@ -68,7 +68,7 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         # The scheduler waits for its tasks. One whose step is killed asks for a retry and ends.
         for member in family:
             with suppress(psutil.Error):
-                if "passagework.tasks.step" in member.cmdline():
+                if "passagework.workflows.step" in member.cmdline():
                     member.kill()
         time.sleep(0.1)
     process.kill()

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from passagework.errors import InputError
-from passagework.ranking.coverage import dense
 from passagework.ranking.navigation import Goal, learned, navigate
 from passagework.ranking.request import Request
 from passagework.serving import budget
 from passagework.serving.snapshots import Served, citable
+from passagework.signals import dense
 
 LINKS_PER_PART = 100
 _STARTS = 5
@@ -39,7 +39,7 @@ def find_path(served: Served, query: str, start: str | None, tokens: int) -> dic
     searcher, catalog = served.searcher, served.searcher.catalog
     if (spec := searcher.setup.navigator) is None:
         raise InputError("This snapshot has no navigator. Train one, and set navigate.model.")
-    if not np.any(searcher.covered.partial.get(dense(spec.embedder), True)):
+    if not np.any(searcher.covered.partial.get(dense.Dense(model=spec.embedder).uses[0], True)):
         raise InputError("The navigator reads pages' vectors, and the builds have made none yet.")
     request = Request(searcher, query)
     if not request.query.text:
@@ -47,13 +47,17 @@ def find_path(served: Served, query: str, start: str | None, tokens: int) -> dic
     docids = request.documents(searcher.system("best"), _STARTS)[0] if start is None else [start]
     if not (starts := [n for n in map(searcher.find, docids) if n is not None]):
         return None
-    vector = request.models.vector(spec.embedder, request.query.text)
-    policy, pages = partial(learned, searcher.weights(spec.model)), searcher.pages(spec.embedder)
+    vector = dense.query_vector(request.models, spec.embedder, request.query.text)
+    policy, pages = (
+        partial(learned, searcher.weights(spec.model)),
+        dense.pages(searcher, spec.embedder),
+    )
     goal = Goal.of(request.query.text, vector, searcher.lucene, catalog, searcher.allowed)
     path = navigate(pages, policy, goal, starts, spec.beam, spec.max_links, searcher.visible)[0]
 
     rows = np.arange(*np.searchsorted(catalog.document_of, [path[-1], path[-1] + 1]))
-    similarity = np.nan_to_num(searcher.faiss(spec.embedder).similarity(vector, rows), nan=-1)
+    index = dense.open_index(searcher, spec.embedder)
+    similarity = np.nan_to_num(index.similarity(vector, rows), nan=-1)
     best = int(similarity.argmax())
     (contents,) = searcher.lucene.contents(rows[[best]])
     score = float(similarity[best])

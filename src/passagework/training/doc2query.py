@@ -10,6 +10,7 @@ from passagework.evaluation.judgments import Judged
 from passagework.models import checkpoints
 from passagework.models.doc2query import QUERY_TOKENS
 from passagework.models.window import Window
+from passagework.signals.doc2query import SETTINGS
 from passagework.training import loop, queries
 from passagework.training.job import Job, Split
 
@@ -32,7 +33,7 @@ def train(job: Job, data: Split, output: Path) -> None:
     network.to(job.device)
     reading, writing = Window.of(tokenizer, _INPUT_TOKENS), Window.of(tokenizer, QUERY_TOKENS)
     # A trained model gets no prompt of ours, so it must learn to do without.
-    prompt = job.recipe.expand.prompt or ""
+    prompt = SETTINGS.of(job.recipe).prompt or ""
 
     def pairs(judged: list[Judged]) -> list[Pair]:
         return [(row, one.query) for one in judged for row in queries.evidence(job.searcher, one)]

@@ -15,6 +15,7 @@ from passagework.models import hub
 from passagework.models.runtime import Runtime
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
+from passagework.signals import doc2query
 from passagework.training.options import Options
 from passagework.workspace import trained
 from passagework.workspace.manifest import Model
@@ -76,7 +77,7 @@ class Job:
 
 def base_model(workspace: Workspace, recipe: Recipe, options: Options) -> Model | None:
     """The checkpoint to fine-tune, if the part has one."""
-    own = {"doc2query": recipe.expand.model, "reranker": recipe.rerank.model}
+    own = {"doc2query": doc2query.SETTINGS.of(recipe).model, "reranker": recipe.rerank.model}
     if not (name := options.base or own.get(options.part)):
         return None
     if name in recipe.servers:

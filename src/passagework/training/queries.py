@@ -10,8 +10,9 @@ from passagework.evaluation.synthetic import excerpt, keywords
 from passagework.hashing import digest
 from passagework.indexes.allowed import Allowed
 from passagework.ranking.searcher import Searcher
+from passagework.signals.doc2query import indexed_queries
 from passagework.training.job import Job, Split
-from passagework.workspace import tables, trained
+from passagework.workspace import trained
 
 MIN_TRAINING = 40
 _MIN_HELD_OUT = 10
@@ -70,7 +71,8 @@ def _generated(job: Job, wanted: int) -> list[Judged]:
     searcher, random = job.searcher, job.random("generated")
     order = random.permutation(len(searcher.catalog)).tolist()
     rows = [order[n % len(order)] for n in range(wanted)]
-    questions = _questions(job, rows[1::2]) if rows and searcher.setup.generator else {}
+    with indexed_queries(searcher, job.folder) as look_up:
+        questions = dict(zip(rows[1::2], look_up(np.array(rows[1::2], np.int64)), strict=True))
     found: dict[str, Judged] = {}
     for turn, row in enumerate(rows):
         text, other = searcher.lucene.contents(np.array([row, rows[turn - 1]]))
@@ -84,15 +86,6 @@ def _generated(job: Job, wanted: int) -> list[Judged]:
             (docid,) = searcher.catalog.docids(searcher.catalog.document_of[[row]])
             found.setdefault(key, Judged(SYNTHETIC, f"g-{key[:12]}", query, {docid: 1}, True))
     return list(found.values())
-
-
-def _questions(job: Job, rows: list[int]) -> dict[int, list[str]]:
-    folder, ids = job.searcher.folder, job.searcher.catalog.passages["passage_id"]
-    wanted = {ids[row].as_py(): row for row in rows}
-    files = {name: folder / f"{name}.parquet" for name in ("passages", "expansions")}
-    with tables.database(job.folder, **files) as db:
-        found = db.execute(tables.sql_file("stages/generated_queries"), [list(wanted)]).fetchall()
-    return {wanted[passage_id]: queries for passage_id, queries in found}
 
 
 def relevant(searcher: Searcher, judged: Judged) -> list[int]:

@@ -20,7 +20,8 @@ from passagework.models.small import WEIGHTS, forward
 from passagework.ranking import reformulation
 from passagework.ranking.reformulation import AGGREGATOR, POOL, Offer, Terms, agent
 from passagework.ranking.syntax import parse
-from passagework.systems import Bm25, System
+from passagework.signals.bm25 import Bm25
+from passagework.systems import System
 from passagework.training import loop, queries, scoring
 from passagework.training.job import TRAINED, Job, Measured, Split
 from passagework.workspace.manifest import Model

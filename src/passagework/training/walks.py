@@ -12,8 +12,8 @@ from passagework.errors import InputError
 from passagework.evaluation.judgments import SYNTHETIC, Judged
 from passagework.evaluation.synthetic import excerpt
 from passagework.models.embedder import load_embedder
-from passagework.ranking.coverage import dense
 from passagework.ranking.navigation import Goal, Pages
+from passagework.signals import dense
 from passagework.text.sentences import sentence_starts
 from passagework.training.job import Job, Split
 from passagework.training.queries import is_held_out
@@ -38,14 +38,14 @@ class Walk(NamedTuple):
 
 
 def pages_of(job: Job) -> Pages:
-    return job.searcher.pages(embedder(job))
+    return dense.pages(job.searcher, embedder(job))
 
 
 def embedder(job: Job) -> str:
-    if not job.searcher.setup.embedders:
+    if not dense.EMBEDDERS.of(job.searcher.setup):
         raise InputError("A navigator reads pages' vectors. Set embed.enabled: true, and build.")
-    label = next(iter(job.searcher.setup.embedders))
-    if dense(label) in job.searcher.covered.partial:
+    label = next(iter(dense.EMBEDDERS.of(job.searcher.setup)))
+    if dense.Dense(model=label).uses[0] in job.searcher.covered.partial:
         raise InputError(f"{label} has not covered the corpus yet. Build until it has.")
     return label
 
@@ -114,7 +114,9 @@ def walks(job: Job, name: str, judged: Sequence[Judged], each: int) -> list[Walk
 def _vectors(job: Job, name: str, judged: Sequence[Judged]) -> np.ndarray:
     path = job.folder / f"{name}.npy"
     if not path.exists():
-        model = job.searcher.model(load_embedder, job.searcher.setup.embedders[embedder(job)])
+        model = job.searcher.model(
+            load_embedder, dense.EMBEDDERS.of(job.searcher.setup)[embedder(job)]
+        )
         vectors = []
         with progress.bar("embed sentences", len(judged), "queries") as bar:
             for first in range(0, len(judged), 256):

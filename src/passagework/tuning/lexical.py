@@ -7,7 +7,6 @@ import numpy as np
 
 from passagework.indexes.lucene_index import LuceneIndex
 from passagework.indexes.lucene_writer import CONTENTS, EXPANSION
-from passagework.systems import Bm25
 
 type Texts = Callable[[np.ndarray], list[str]]
 
@@ -44,18 +43,13 @@ class LexicalScores:
         self._means = np.array([index.mean_length(field) for field in fields])
         self._passages = len(index)
 
-    def scores(self, spec: Bm25) -> np.ndarray:
-        weights = np.array([1, spec.doc2query][: len(self._means)])
+    def scores(self, k1: float, b: float, expansion: float) -> np.ndarray:
+        weights = np.array([1, expansion][: len(self._means)])
         frequency = self._frequencies[weights > 0].max(axis=0)
         idf = np.log1p((self._passages - frequency + 0.5) / (frequency + 0.5))
         relative = (weights @ self._lengths / (weights @ self._means))[self._slots]
         count = weights @ self._counts
-        parts = (
-            self._repeats
-            * idf
-            * count
-            / (count + spec.k1 * (1 - spec.b + spec.b * relative) + 1e-12)
-        )
+        parts = self._repeats * idf * count / (count + k1 * (1 - b + b * relative) + 1e-12)
         totals = np.bincount(self._slots, parts, self._lengths.shape[1])
         return np.where(totals > 0, totals, -np.inf)
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
-from passagework import progress
-from passagework.evaluation.judgments import Judged, resolve
+from passagework import progress, registry
+from passagework.evaluation.judgments import SYNTHETIC, Judged, resolve
 from passagework.indexes.ranked import Ranked
 from passagework.ranking.fusion import POOL, normalised, reranked
 from passagework.ranking.request import Request
-from passagework.ranking.retrievers import RETRIEVERS
 from passagework.ranking.searcher import Searcher
-from passagework.systems import Bm25, Retriever, System
-from passagework.tuning.lexical import LexicalScores, Texts
+from passagework.systems import Retriever, System
 from passagework.tuning.shortlists import Evidence, ShortlistScorer
 
 # From each retriever. Ten documents are nearly always among so many passages.
@@ -25,32 +24,19 @@ type Scores = dict[System, np.ndarray]
 class Trials:
     """Each method gives the nDCG@10 of each query under each of several related systems."""
 
-    def __init__(
-        self, searcher: Searcher, judged: Sequence[Judged], generated: Texts | None
-    ) -> None:
-        self._searcher, self._generated = searcher, generated
+    def __init__(self, searcher: Searcher, judged: Sequence[Judged], scratch: Path) -> None:
+        self.searcher, self.scratch = searcher, scratch
+        self.are_generated = judged[0].query_set == SYNTHETIC
         self._requests = [Request(searcher, one.query) for one in judged]
+        self.queries = [request.query.text for request in self._requests]
         self._evidence = [_evidence(searcher, one) for one in judged]
         self._retrieve = cache(self._retrieve_all)
 
-    def lexical(self, systems: Sequence[System]) -> Scores:
-        """For systems of one BM25 retriever, without feedback."""
-        far_apart = [Bm25(), Bm25(k1=5, b=0.9, doc2query=float(bool(self._generated)))]
-        shortlists = self._shortlists([self._retrieve(one, _SHORTLISTED) for one in far_apart])
-        queries = [request.query.text for request in self._requests]
-        bm25 = LexicalScores(self._searcher.lucene, queries, shortlists, self._generated)
-        scorer = self._scorer(shortlists)
-        return {
-            system: scorer.ndcg(bm25.scores(retriever))
-            for system in systems
-            if isinstance(retriever := system.retrievers[0], Bm25)
-        }
-
     def fused(self, systems: Sequence[System]) -> Scores:
         """For systems that fuse by scores and do not re-rank."""
-        legs = list(dict.fromkeys(unweighted(one) for s in systems for one in s.retrievers))
+        legs = list(dict.fromkeys(_unweighted(one) for s in systems for one in s.retrievers))
         rankings = [self._retrieve(leg, POOL) for leg in legs]
-        shortlists = self._shortlists(rankings)
+        shortlists = self.shortlists(legs, POOL)
         shares = np.array(
             [
                 np.concatenate(
@@ -62,11 +48,11 @@ class Trials:
         returned, shares, scorer = (
             ~np.isnan(shares),
             np.nan_to_num(shares),
-            self._scorer(shortlists),
+            self.scorer(shortlists),
         )
         scores = {}
         for system in systems:
-            used = [legs.index(unweighted(one)) for one in system.retrievers]
+            used = [legs.index(_unweighted(one)) for one in system.retrievers]
             fused = np.array([one.weight for one in system.retrievers]) @ shares[used]
             scores[system] = scorer.ndcg(np.where(returned[used].any(axis=0), fused, -np.inf))
         return scores
@@ -87,7 +73,7 @@ class Trials:
                     request.models.relevance(model, prepared.question, rows) if depth else rows
                 )
                 bar.update()
-        scorer, scores = self._scorer([np.sort(ranking.rows) for ranking in rankings]), {}
+        scorer, scores = self.scorer([np.sort(ranking.rows) for ranking in rankings]), {}
         for system in systems:
             final = rankings
             if rerank := system.rerank:
@@ -104,17 +90,18 @@ class Trials:
         alone = System(retrievers=(retriever,))
         return [r.retrieve(retriever, r.prepare(alone)[0], depth) for r in self._requests]
 
-    def _shortlists(self, rankings: list[list[Ranked]]) -> list[np.ndarray]:
+    def shortlists(self, legs: Sequence[Retriever], depth: int = _SHORTLISTED) -> list[np.ndarray]:
+        """For each query, the rows that any of these retrievers puts near the top."""
         return [
             np.unique(np.concatenate([ranking.rows[:_SHORTLISTED] for ranking in of_query]))
-            for of_query in zip(*rankings, strict=True)
+            for of_query in zip(*(self._retrieve(leg, depth) for leg in legs), strict=True)
         ]
 
-    def _scorer(self, shortlists: list[np.ndarray]) -> ShortlistScorer:
-        return ShortlistScorer(shortlists, self._searcher.catalog.document_of, self._evidence)
+    def scorer(self, shortlists: list[np.ndarray]) -> ShortlistScorer:
+        return ShortlistScorer(shortlists, self.searcher.catalog.document_of, self._evidence)
 
 
-def unweighted(retriever: Retriever) -> Retriever:
+def _unweighted(retriever: Retriever) -> Retriever:
     return retriever.model_copy(update={"weight": 1})
 
 
@@ -128,5 +115,5 @@ def _shares(leg: Retriever, ranking: Ranked, rows: np.ndarray) -> np.ndarray:
     """The retriever's normalised score of each of `rows`: NaN for one that it did not return."""
     ranking, shares = ranking.top(POOL), np.full(len(rows), np.nan)
     _, ours, theirs = np.intersect1d(rows, ranking.rows, assume_unique=True, return_indices=True)
-    shares[ours] = normalised(ranking, sparse=RETRIEVERS[leg.kind].sparse)[theirs]
+    shares[ours] = normalised(ranking, sparse=registry.signals()[leg.kind].sparse)[theirs]
     return shares

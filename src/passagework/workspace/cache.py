@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from passagework.hashing import digest, file_digest
 from passagework.progress import say
 from passagework.workspace.files import sync, temporary_name
-from passagework.workspace.tables import Database, TableWriter, scan
+from passagework.workspace.tables import Database, TableWriter, count_rows, scan
 
 _COMMIT_SECONDS = 30
 
@@ -47,8 +47,31 @@ class Cache:
             f"FROM {source} SEMI JOIN {name}_keys USING (key, part)"
         )
 
+    def entry_bytes(self) -> float:
+        parts = self.parts()
+        return sum(part.stat().st_size for part in parts) / max(1, sum(map(count_rows, parts)))
+
     def open_writer(self) -> "CacheWriter":
         return CacheWriter(self)
+
+
+class Store(NamedTuple):
+    """A kind of cache. A purge removes the caches of any kind that no stage or signal declares."""
+
+    kind: str
+    schema: pa.Schema
+    traceable: bool = True
+    """Each entry comes from a passage or document, and goes when no snapshot has that.
+
+    Nothing says which document a query quotes, so a purge empties a cache of queries' outputs.
+    """
+
+    def open(self, root: Path, *settings: Any) -> Cache:
+        return Cache(root / cache_name(self.kind, *settings), self.schema)
+
+
+def keyed(kind: str, **columns: pa.DataType) -> Store:
+    return Store(kind, pa.schema({"key": pa.string(), **columns}))
 
 
 class CacheWriter:

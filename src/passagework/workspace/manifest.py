@@ -1,10 +1,13 @@
 """What a snapshot says about itself. Search needs nothing else from the recipe."""
 
 from datetime import datetime
+from functools import cache
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
+from passagework import registry
+from passagework.settings import model_of, with_added
 from passagework.systems import System
 
 FORMAT_VERSION = 1
@@ -27,19 +30,6 @@ class Model(Stored, frozen=True):
     """The server that runs it, if it does not run here."""
 
 
-class EmbedderSpec(Stored, frozen=True):
-    model: Model
-    query_prefix: str | None
-    passage_prefix: str | None
-
-
-class GeneratorSpec(Stored, frozen=True):
-    model: Model
-    prompt: str
-    queries: int
-    seed: int
-
-
 class RewriterSpec(Stored, frozen=True):
     model: Model
     timeout: float
@@ -52,21 +42,26 @@ class NavigatorSpec(Stored, frozen=True):
     max_links: int
 
 
-class Setup(Stored, frozen=True):
-    """How a snapshot's indexes were built and how they rank."""
+@cache
+def _pinned() -> type[BaseModel]:
+    return model_of((key for one in registry.signals().values() for key in one.pinned), Stored)
+
+
+class Setup(Stored, frozen=True, extra="allow"):
+    """How a snapshot's indexes were built and how they rank. Each signal adds its models."""
 
     language: str
     query_syntax: str
-    embedders: dict[str, EmbedderSpec]
-    generator: GeneratorSpec | None
-    query_filter: Model | None
-    splade: Model | None
-    colbert: Model | None
     rerankers: dict[str, Model]
     rewriter: RewriterSpec | None
     reformulator: Model | None = None
     navigator: NavigatorSpec | None = None
     systems: dict[str, System]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_signals(cls, given: Any) -> Any:
+        return with_added(cls, _pinned(), given)
 
 
 class SourceCounts(Stored, frozen=True):

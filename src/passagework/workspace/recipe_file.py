@@ -12,7 +12,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from passagework.errors import InputError
-from passagework.recipe import Recipe
+from passagework.recipe import Recipe, signal_sections
+from passagework.settings import SHORT
 
 PRESETS = ("lexical", "cpu", "gpu")
 _MAX_BYTES = 1 << 20
@@ -90,7 +91,7 @@ def validate(settings: Any, where: str) -> Recipe:
 def _describe(problem: Any) -> str:
     key = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(key, _keys(Recipe), n=1)
+        close = difflib.get_close_matches(key, _keys(Recipe) + _keys(signal_sections()), n=1)
         return f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else "")
     message = problem["msg"].removeprefix("Value error, ")
     if problem["type"] != "value_error" and isinstance(problem["input"], str):
@@ -109,9 +110,10 @@ def _keys(model: type[BaseModel]) -> list[str]:
 
 def recipe_text(recipe: Recipe) -> str:
     """The recipe with every key written out, so that the file shows what can be set."""
-    settings = recipe.model_dump(mode="json")
-    settings["sources"] = [_short(source, "path") for source in recipe.sources]
-    settings["embed"]["model"] = [_short(model, "name") for model in recipe.embed.model]
+    dumped, own = recipe.model_dump(mode="json", context=SHORT), list(Recipe.model_fields)
+    place = own.index("rerank")
+    order = [*own[:place], *signal_sections().model_fields, *own[place:]]
+    settings = {key: dumped[key] for key in order}
     return _HEADER + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
@@ -138,8 +140,3 @@ def edited(path: Path, recipe: Recipe) -> str:
     if validate(_parse(text.getvalue(), str(path)), str(path)) != recipe:
         raise InputError(f"{path} cannot be edited safely. Write it without anchors and aliases.")
     return text.getvalue()
-
-
-def _short(value: BaseModel, key: str) -> Any:
-    given = value.model_dump(mode="json", exclude_none=True)
-    return given[key] if list(given) == [key] else given

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from passagework.errors import InputError
 from passagework.hashing import digest
-from passagework.workspace.manifest import Model, Setup, Stored
+from passagework.workspace.manifest import Model, Stored
 
 FOLDER = "trained"
 RECORD = "training.json"
@@ -72,9 +72,3 @@ def unfit_queries(snapshot: Path) -> set[str]:
     """`trained_queries` of a snapshot's models. Their scores would flatter it."""
     path = snapshot / TRAINED_QUERIES
     return set(json.loads(path.read_bytes())) if path.exists() else set()
-
-
-def ranking_models(setup: Setup) -> list[Model | None]:
-    """The models that bear on a ranking and can have been trained."""
-    generator = setup.generator.model if setup.generator else None
-    return [generator, setup.query_filter, *setup.rerankers.values(), setup.reformulator]

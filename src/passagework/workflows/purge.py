@@ -1,7 +1,6 @@
 """Hide documents at once, and then erase all that was derived from them."""
 
 import json
-import uuid
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,7 +20,7 @@ from passagework.progress import say
 from passagework.recipe import Publish
 from passagework.reports import database, facts, page
 from passagework.reports.formats import counted
-from passagework.tasks import pipeline, replace
+from passagework.workflows import replace, runner
 from passagework.workspace.root import Workspace
 from passagework.workspace.tables import Row
 
@@ -61,17 +60,14 @@ def erase(workspace: Workspace, docids: Sequence[str]) -> Path:
     purges = workspace.purges
     if not (docids or purges.unfinished()):
         raise InputError("Name the documents to purge, by their ids.")
-    build = Build(workspace, f"purge-{uuid.uuid4().hex[:12]}")
     if purges.unfinished():
-        build.lease.acquire(whole_build=True, patient=True)
-    try:
-        if numbers := purges.unfinished():
-            with build.lease.kept():
+        with runner.leased(workspace, "purge", patient=True) as build:
+            if numbers := purges.unfinished():
                 purges.finish(numbers, _erase(build, purges.docids(numbers)))
                 database.refresh(workspace)
+            send(workspace, workspace.recipe().publish)
+    else:
         send(workspace, workspace.recipe().publish)
-    finally:
-        pipeline.finish(build)
     return purges.last_receipt(set(docids))
 
 
@@ -100,7 +96,7 @@ def _erase(build: Build, docids: frozenset[str]) -> Row:
     counts["report_rows"] = quotations.from_reports(workspace, traces, detector)
     counts["agent_records"] = quotations.from_agent_runs(workspace, traces, detector)
     counts["training_checkpoints"] = stores.checkpoints(workspace, traces)
-    counts["parsed_records"] = stores.parsed_records(workspace, traces, scratch)
+    counts |= stores.of_stages(workspace, traces, scratch)
     build.lease.check()
     stores.snapshots(workspace, traces, scratch)
     counts["cache_entries"] = stores.model_outputs(workspace, traces, scratch)

@@ -9,18 +9,18 @@ from datetime import UTC, datetime
 from passagework import schemas
 from passagework.build import caches, sealing
 from passagework.build.context import Build, Options, Plan
+from passagework.build.results import Documents, Scores, Tuned, Validated
 from passagework.errors import PassageworkError
 from passagework.evaluation.judgments import Judged, load_judged, save_judged, without_documents
 from passagework.recipe import Budget, Recipe
 from passagework.reports import schema
-from passagework.tasks import begin, pipeline
 from passagework.tuning import choice
+from passagework.workflows import begin, runner
 from passagework.workspace import tables, trained
 from passagework.workspace.files import share
 from passagework.workspace.pointer import Action, Move
 from passagework.workspace.snapshot import Snapshot
 
-_INDEXING = pipeline.ORDER[pipeline.ORDER.index("chunk") : pipeline.ORDER.index("synthesize")]
 _CARRIED = ("rejects", "duplicates", "source_counts", "tuning", "tuning_trials")
 
 
@@ -50,18 +50,15 @@ def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
         if path := build.parent_file(name):
             share(path, build.draft / name)
     _take_documents(build, old, purged)
-    for step in _INDEXING:
-        pipeline.run_step(build, step)
+    build.keep(Tuned(best=plan.setup.systems["best"]))
+    runner.make(build, Validated)
     try:
-        for step in ("synthesize", "evaluate"):
-            pipeline.run_step(build, step)
+        runner.make(build, Scores)
     except PassageworkError as error:
         build.warn(f"Quality was not measured after the purge: {error}")
 
     build.save_plan(plan)
-    manifest = sealing.seal(
-        Build(workspace, build.run), "; ".join(build.notes("objections")) or None
-    )
+    manifest = sealing.seal(Build(workspace, build.run), sealing.objections(build))
     action: Action = "rollback" if move.held else "override" if manifest.refusal else "publish"
     return workspace.pointer.move(move.number, action, plan.snapshot_id).snapshot_id
 
@@ -95,10 +92,10 @@ def _take_documents(build: Build, old: Snapshot, purged: frozenset[str]) -> None
 
     rejected = old.manifest.rejected + sum(lost.values())
     sources = {
-        name: counts.model_dump() | {"documents": counts.documents - lost.get(name, 0)}
+        name: counts.model_copy(update={"documents": counts.documents - lost.get(name, 0)})
         for name, counts in old.manifest.sources.items()
     }
-    totals = {"documents": count, "sources": sources, "rejected": rejected, "stale": stale}
-    for name, value in totals.items():
-        build.note("manifest", name, value)
-    build.note("counts", "read", old.manifest.documents + old.manifest.rejected)
+    read = old.manifest.documents + old.manifest.rejected
+    build.keep(
+        Documents(read=read, documents=count, rejected=rejected, stale=stale, sources=sources)
+    )

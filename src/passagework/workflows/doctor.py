@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from passagework.build.model_trials import trials
 from passagework.build.setup import model_names, resolve_setup
 from passagework.errors import InputError, first_line
 from passagework.indexes import java
 from passagework.models import hub, onnx_model, server
 from passagework.models.runtime import Runtime, converted_copies
-from passagework.models.trials import trials
 from passagework.recipe import Recipe
 from passagework.workspace.files import user_cache
 from passagework.workspace.manifest import Model
@@ -102,7 +102,7 @@ def _folder(name: str, folder: Path, needed: int, variable: str = "") -> Finding
 
 
 def _models(recipe: Recipe, runtime: Runtime) -> Iterator[Finding]:
-    names = {name for used in model_names(recipe, runtime.root).values() for name in used}
+    names = {name for _, name in model_names(recipe)}
     absent = [
         n for n in sorted(names - recipe.servers.keys()) if not hub.is_at_hand(n, runtime.root)
     ]
@@ -115,7 +115,7 @@ def _models(recipe: Recipe, runtime: Runtime) -> Iterator[Finding]:
     except InputError as error:
         yield Finding("Model", str(error), "Correct the recipe.")
         return
-    for model, trial in trials(setup, runtime):
+    for model, trial in trials(recipe, setup, runtime).items():
         yield _model(model, trial)
 
 

@@ -5,31 +5,24 @@ work to do is timed on a few of them. The build reuses all of that.
 """
 
 import time
-import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 from passagework import schemas
 from passagework.build import model_stage
 from passagework.build.context import Build, Options
-from passagework.build.model_stage import Job
-from passagework.indexes import lucene_writer
-from passagework.indexes.lucene_index import TEXT
+from passagework.build.job import Job, all_jobs
+from passagework.build.results import Checked, Encoded, Indexed, Passages
+from passagework.build.stage import Forecast, NothingToDo, Stage
 from passagework.reports import database
-from passagework.tasks import begin, model_jobs, pipeline
+from passagework.workflows import begin, runner
 from passagework.workspace import tables
 from passagework.workspace.root import Workspace
 
-_READING = pipeline.ORDER[: pipeline.ORDER.index("embed")]
-_CHECKING = ("validate", "synthesize", "tune", "evaluate", "gate")
 _WARM_UP, _SAMPLE = 4, 32
 # Fewer passages than this say more of a stage's start than of its rate.
 _TELLING = 1000
-# For a workspace with no rates of its own, on two cores, from benchmarks/scale.py.
-_PASSAGES_A_SECOND = {"lucene": 16_000, "faiss": 4000}
-_LUCENE_BYTES_PER_CHARACTER = 1.26
 
 
 class Estimate(NamedTuple):
@@ -43,41 +36,40 @@ class Estimate(NamedTuple):
 
 def dry_run(workspace: Workspace, options: Options) -> list[Estimate] | str:
     """The stages that have work, or else why a build would do nothing."""
-    build = Build(workspace, f"dry-run-{uuid.uuid4().hex[:12]}")
-    build.lease.acquire(whole_build=True)
-    try:
-        with build.lease.kept():
-            if held := begin.begin(build, options, dry=True):
-                return held
-            if any(pipeline.run_step(build, step) for step in _READING):
-                return "Nothing changed, so a build would publish nothing."
-            return list(_estimates(build))
-    finally:
-        pipeline.finish(build)
+    with runner.leased(workspace, "dry-run") as build:
+        try:
+            begin.begin(build, options, dry=True)
+        except NothingToDo as held:
+            return str(held)
+        reading = runner.stages_for(Passages, build.results)
+        try:
+            runner.make(build, Passages)
+        except NothingToDo:
+            return "Nothing changed, so a build would publish nothing."
+        return [*(_done(build, one) for one in reading if one.run_shard), *_estimates(build)]
+
+
+def _done(build: Build, stage: Stage) -> Estimate:
+    shards = runner.planned(build, stage)
+    work = f"{sum(shard.size for shard in shards):,} {shards[0].unit}"
+    return Estimate(stage.name, work, 0, 0, "done now, and kept")
 
 
 def _estimates(build: Build) -> Iterator[Estimate]:
-    for stage, unit in (("ingest", "files"), ("chunk", "documents")):
-        count = sum(size for _, size, *_ in build.notes(f"{stage} shards").values())
-        yield Estimate(stage, f"{count:,} {unit}", 0, 0, "done now, and kept")
-    passages = tables.count_rows(build.table("passages"))
     with build.database("passages") as db:
         changed = _changed(build, db)
-        by_job = [(job, _pending(db, job)) for job in model_jobs.jobs(build)]
+        by_job = [(job, _pending(build, db, job)) for job in all_jobs(build.recipe, build.setup)]
         yield from (_model(build, db, job, count) for job, count in by_job if count)
-        characters = tables.scalar(db, "SELECT sum(strlen(title) + strlen(text)) FROM passages")
+    waiting = {job.signal: count for job, count in by_job}
+    for stage in runner.makers(Indexed):
+        if stage.forecast and stage.is_on(build):
+            yield _index(build, stage.name, stage.forecast(build, changed, waiting))
 
-    expanded = max([count for job, count in by_job if job.stage == "expand"], default=0)
-    same_terms = build.declare(TEXT, lucene_writer.VERSION, build.recipe.language)
-    size = _LUCENE_BYTES_PER_CHARACTER * (characters or 0)
-    size += _bytes(build.draft.glob("*.parquet"))
-    yield _index(build, "lucene", max(changed, expanded) if same_terms else passages, size)
-    if dense := [(job, count) for job, count in by_job if job.stage.startswith("embed")]:
-        size = passages * sum(_entry_bytes(job) for job, _ in dense)
-        yield _index(build, "faiss", sum(max(changed, count) for _, count in dense), size)
-
+    checking = runner.stages_for(Checked, lambda kind: issubclass(kind, Encoded | Indexed))
     last = "snapshot_id = (SELECT max(snapshot_id) FROM stage_totals WHERE stage = 'gate')"
-    seconds = _from_history(build, "sum(seconds)", f"{last} AND stage IN {_CHECKING}")
+    seconds = _from_history(
+        build, "sum(seconds)", f"{last} AND stage IN {tuple(one.name for one in checking)}"
+    )
     basis = "as in the last build" if seconds else "known after the first build"
     yield Estimate("validate to gate", "all", seconds, 0, basis)
 
@@ -89,19 +81,20 @@ def _changed(build: Build, db: tables.Database) -> int:
     return int(tables.scalar(db, f"SELECT count(*) FROM {new}"))
 
 
-def _pending(db: tables.Database, job: Job) -> int:
-    job.cache.view(db, "cached")
+def _pending(build: Build, db: tables.Database, job: Job) -> int:
+    job.cache(build).view(db, "cached")
     unseen = "passages ANTI JOIN cached_keys ON key = text_hash"
     return int(tables.scalar(db, f"SELECT count(DISTINCT text_hash) FROM {unseen}"))
 
 
 def _model(build: Build, db: tables.Database, job: Job, count: int) -> Estimate:
     # The workers that ran earlier builds may be much faster than this machine.
-    rate = _earlier_rate(build, job.stage) if job.cache.parts() else None
+    rate = _earlier_rate(build, job.store.kind) if job.cache(build).parts() else None
     basis = "rate of earlier builds" if rate else "timed on a sample"
     rate = rate or _sampled_rate(build, db, job)
     work = f"{count:,} passages" + (f", {job.target}" if job.target else "")
-    return Estimate(job.stage, work, rate and count / rate, count * _entry_bytes(job), basis)
+    size = count * job.cache(build).entry_bytes()
+    return Estimate(job.store.kind, work, rate and count / rate, size, basis)
 
 
 def _sampled_rate(build: Build, db: tables.Database, job: Job) -> float | None:
@@ -109,8 +102,8 @@ def _sampled_rate(build: Build, db: tables.Database, job: Job) -> float | None:
     # Keys are hashes, so the first are a fair sample.
     rows = list(tables.rows(db, f"FROM ({pending}) ORDER BY key LIMIT {_WARM_UP + _SAMPLE}"))
     rate = None
-    with ExitStack() as stack, job.cache.open_writer() as writer:
-        model = job.load(stack)
+    with ExitStack() as stack, job.cache(build).open_writer() as writer:
+        model = job.load(build.runtime, stack)
         for batch in filter(None, (rows[:_WARM_UP], rows[_WARM_UP:])):
             began = time.perf_counter()
             for row, output in zip(batch, model(batch), strict=True):
@@ -119,11 +112,11 @@ def _sampled_rate(build: Build, db: tables.Database, job: Job) -> float | None:
     return rate
 
 
-def _index(build: Build, stage: str, count: int, size: float) -> Estimate:
+def _index(build: Build, stage: str, forecast: Forecast) -> Estimate:
     rate = _earlier_rate(build, stage)
     basis = "rate of earlier builds" if rate else "rate of the benchmark"
-    seconds = count / (rate or _PASSAGES_A_SECOND[stage])
-    return Estimate(stage, f"{count:,} passages", seconds, size, basis)
+    seconds = forecast.passages / (rate or forecast.rate)
+    return Estimate(stage, f"{forecast.passages:,} passages", seconds, forecast.size, basis)
 
 
 def _earlier_rate(build: Build, stage: str) -> float | None:
@@ -137,12 +130,3 @@ def _from_history(build: Build, value: str, condition: str) -> float | None:
     with database.connect(build.workspace.reports) as db:
         found = tables.scalar(db, f"SELECT {value} FROM stage_totals WHERE {condition}")
     return None if found is None else float(found)
-
-
-def _entry_bytes(job: Job) -> float:
-    parts = job.cache.parts()
-    return _bytes(parts) / max(1, sum(map(tables.count_rows, parts)))
-
-
-def _bytes(paths: Iterable[Path]) -> int:
-    return sum(path.stat().st_size for path in paths)

@@ -16,10 +16,12 @@ from passagework.models import hub
 from passagework.models.memo import Memos
 from passagework.progress import say
 from passagework.reports import page
-from passagework.tasks import try_generator
+from passagework.signals.dense import EMBEDDERS
+from passagework.signals.doc2query import SETTINGS as EXPAND
 from passagework.training import doc2query, navigator, reformulator, reranker, results, walks
 from passagework.training.job import Job, Split, base_model
 from passagework.training.options import Options
+from passagework.workflows import try_generator
 from passagework.workspace import trained
 from passagework.workspace.files import fresh_folder, remove_tree, sync, write_text
 from passagework.workspace.lease import Lease
@@ -48,7 +50,7 @@ def train(workspace: Workspace, options: Options) -> str:
     current, recipe = workspace.current(), workspace.recipe()
     workspace.purges.require_finished()
     base = base_model(workspace, recipe, options)
-    settings = recipe.expand.prompt, recipe.navigate.max_links
+    settings = EXPAND.of(recipe).prompt, recipe.navigate.max_links
     key = digest(options.model_dump(), base and base.revision, *settings)[:12]
     folder = workspace.training / f"{options.part}-{key}"
     lease = Lease(folder / "lease", f"train-{uuid.uuid4().hex[:12]}")
@@ -129,7 +131,7 @@ def _record(job: Job, data: Split) -> trained.Record:
 
     base, earlier = job.base, trained.record_of(job.base, job.workspace.root)
     if job.options.part == "navigator":
-        base = job.searcher.setup.embedders[walks.embedder(job)].model
+        base = EMBEDDERS.of(job.searcher.setup)[walks.embedder(job)].model
     documents = job.searcher.catalog.docids(np.array(list(job.documents), dtype=np.int64))
     return trained.Record(
         part=job.options.part,

@@ -8,7 +8,10 @@ from pathlib import Path
 
 from passagework.build import retention
 from passagework.build.context import Build, Options, Plan
+from passagework.build.job import all_jobs
+from passagework.build.results import Documents
 from passagework.build.setup import resolve_setup
+from passagework.build.stage import NothingToDo
 from passagework.errors import InputError, PassageworkError
 from passagework.evaluation.judgments import read_judged, save_judged, without_documents
 from passagework.hashing import digest
@@ -18,11 +21,11 @@ from passagework.recipe import Recipe
 from passagework.reports import database, facts
 from passagework.sources.listing import list_files
 from passagework.workspace import trained
-from passagework.workspace.files import write_text
+from passagework.workspace.files import share, write_text
 from passagework.workspace.manifest import Manifest
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
-from passagework.workspace.snapshot import DamagedError, NewerFormatError
+from passagework.workspace.snapshot import DamagedError, NewerFormatError, Snapshot
 
 # These keys say how and when builds run, or are covered by the documents and judgments that they
 # lead to. Editing one does not by itself call for a new snapshot.
@@ -40,8 +43,8 @@ def check_inputs(recipe: Recipe, root: Path) -> list[str]:
 
 def begin(
     build: Build, options: Options, *, dry: bool = False, recipe: Recipe | None = None
-) -> str | None:
-    """Call this with the lease held. Returns why the run ends here, if it does."""
+) -> None:
+    """Call this with the lease held."""
     workspace = build.workspace
     recipe = recipe or workspace.recipe()
     retention.clear_leftovers(workspace)
@@ -51,7 +54,7 @@ def begin(
             send(workspace, recipe.publish)
     move = workspace.pointer.current()
     if move and move.held:
-        return (
+        raise NothingToDo(
             f"Held at {move.snapshot_id} since a rollback, so nothing was built. "
             f"To publish again: passagework release {workspace.root}"
         )
@@ -59,7 +62,6 @@ def begin(
     if recipe.gate.baseline not in known:
         raise InputError(f"gate.baseline: there is no snapshot {recipe.gate.baseline}.")
     fix_plan(build, recipe, options, move, pin=not dry)
-    return None
 
 
 def fix_plan(
@@ -92,12 +94,20 @@ def fix_plan(
         )
     )
     save_judged(build.table("judgments"), judged)
-    if seen := trained.trained_queries(trained.ranking_models(setup), workspace.root):
+    models = [job.model for job in all_jobs(recipe, setup)] + [*setup.rerankers.values()]
+    if seen := trained.trained_queries([*models, setup.reformulator], workspace.root):
         write_text(build.draft / trained.TRAINED_QUERIES, json.dumps(sorted(seen)))
         if count := sum(trained.query_key(one.query) in seen for one in judged):
             say(f"Tuning and the scores leave out {count:,} queries that a model was trained on.")
     for warning in warnings + model_warnings:
         build.warn(warning)
+
+
+def take_documents(build: Build, snapshot: Snapshot) -> None:
+    """Start from a snapshot's documents, and read no source."""
+    share(snapshot.folder / "documents.parquet", build.table("documents"))
+    counts = snapshot.manifest
+    build.keep(Documents(read=counts.documents + counts.rejected, **dict(counts)))
 
 
 def next_id(workspace: Workspace, now: datetime) -> str:

@@ -3,20 +3,22 @@
 This goes through the workspace's caches, so a build that adopts the model has no more to generate.
 """
 
-import uuid
 from collections import Counter
 
 from passagework.build import retention
 from passagework.build.context import Build, Options
+from passagework.build.results import Passages, TextIndex
 from passagework.build.searching import open_draft
 from passagework.evaluation.measures import PRIMARY
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
 from passagework.schemas import titled
-from passagework.systems import Bm25, System
-from passagework.tasks import begin, pipeline
+from passagework.signals.bm25 import Bm25
+from passagework.signals.doc2query import SETTINGS
+from passagework.systems import System
 from passagework.training.job import TRAINED, Job, Measured, Split
 from passagework.training.scoring import score_systems
+from passagework.workflows import begin, runner
 from passagework.workspace import tables
 from passagework.workspace.files import remove_tree, share
 from passagework.workspace.manifest import Model
@@ -27,31 +29,26 @@ _PLAIN, _EXPANDED = (System(retrievers=(Bm25(doc2query=weight),)) for weight in 
 
 def measure(job: Job, data: Split, model: Model) -> Measured:
     assert job.base
-    holder = Build(job.workspace, f"train-{uuid.uuid4().hex[:12]}")
-    holder.lease.acquire(whole_build=True)
     scores, terms, tag = [], [], model.revision
-    try:
-        with holder.lease.kept():
-            retention.clear_leftovers(job.workspace)
-            for name, generator in ((TRAINED, model), ("untrained", job.base)):
-                build = Build(job.workspace, holder.run)
-                try:
-                    searcher = _index(build, job, generator)
-                finally:
-                    retention.keep_compared(build, f"{tag}-{name}", "training")
-                scores += score_systems(searcher, {name: _EXPANDED}, data.held_out, PRIMARY)
-                terms.append({"generator": name} | _count_terms(build, searcher))
-                remove_tree(build.staging)
-            retention.forget_compared(job.workspace, "training", but=tag)
-    finally:
-        pipeline.finish(holder)
+    with runner.leased(job.workspace, "train") as holder:
+        retention.clear_leftovers(job.workspace)
+        for name, generator in ((TRAINED, model), ("untrained", job.base)):
+            build = Build(job.workspace, holder.run)
+            try:
+                searcher = _index(build, job, generator)
+            finally:
+                retention.keep_compared(build, f"{tag}-{name}", "training")
+            scores += score_systems(searcher, {name: _EXPANDED}, data.held_out, PRIMARY)
+            terms.append({"generator": name} | _count_terms(build, searcher))
+            remove_tree(build.staging)
+        retention.forget_compared(job.workspace, "training", but=tag)
     scores += score_systems(job.searcher, {"bm25": _PLAIN}, data.held_out, PRIMARY)
     return Measured(scores, terms)
 
 
 def _index(build: Build, job: Job, generator: Model) -> Searcher:
     name = generator.name if generator is not job.base else job.options.base
-    sampling = job.recipe.expand.model_dump(include={"model", "prompt", "queries", "seed"})
+    sampling = SETTINGS.of(job.recipe).model_dump(include={"model", "prompt", "queries", "seed"})
     settings = {
         "sources": job.recipe.sources,
         "language": job.searcher.setup.language,
@@ -65,8 +62,8 @@ def _index(build: Build, job: Job, generator: Model) -> Searcher:
     for table in ("documents", "passages", "aliases"):
         share(job.searcher.folder / f"{table}.parquet", build.table(table))
         build.declare(f"{table}.parquet", job.searcher.folder.name)
-    for step in ("expand", "lucene"):
-        pipeline.run_step(build, step)
+    build.keep(Passages(passages=len(job.searcher.catalog)))
+    runner.make(build, TextIndex)
     return open_draft(build)
 
 

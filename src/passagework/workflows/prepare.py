@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from passagework.build.model_trials import trials
 from passagework.build.setup import model_names, resolve_setup
 from passagework.indexes import java
 from passagework.models import hub, prepared
 from passagework.models.runtime import Runtime
-from passagework.models.trials import trials
 from passagework.progress import say
 from passagework.recipe import Recipe
 from passagework.workspace.files import user_cache
@@ -24,11 +24,11 @@ def prepare(recipes: list[Recipe], root: Path) -> Iterator[tuple[str, str]]:
         setup, _ = resolve_setup(recipe, root, save=False, ask_servers=False)
         # The machine that makes an image need not have the workers' GPU.
         runtime = Runtime(root, recipe.device.replace("cuda", "auto"))
-        for model, trial in trials(setup, runtime):
+        for model, trial in trials(recipe, setup, runtime).items():
             if not model.endpoint:
                 say(f"Preparing {model.name}.")
                 trial()
-        names = {name for used in model_names(recipe, root).values() for name in used}
+        names = {name for _, name in model_names(recipe)}
         pinned = hub.pin(sorted(names - recipe.servers.keys() - done), root, save=False)
         for name, model in pinned.items():
             for one in filter(None, (model, model.base)):

@@ -1,3 +1,0 @@
-SELECT passage_id, array_to_string(queries, ' ')
-FROM passages JOIN expansions ON key = text_hash
-WHERE passage_id IN (SELECT unnest($1))

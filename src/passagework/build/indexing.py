@@ -1,0 +1,84 @@
+"""Writing a draft's catalog and indexes, reusing the current snapshot's where that is possible."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from passagework import progress
+from passagework.build.context import Build
+from passagework.hashing import file_digest
+from passagework.indexes import catalog, faiss_writer
+from passagework.indexes.lucene_index import KEYS, ROWS, TEXT
+from passagework.indexes.lucene_writer import VERSION, LuceneWriter
+from passagework.workspace import tables
+from passagework.workspace.files import fresh_folder, replacing, save_array
+
+
+def write_catalog(build: Build, db: tables.Database) -> None:
+    documents = tables.scan([build.table("documents")])
+    db.execute(tables.sql_file("stages/catalog").format(documents=documents))
+    made_from = {
+        # It holds positions in this very file, which an equal corpus may order otherwise.
+        "documents": file_digest(build.table("documents")),
+        "passages": build.inputs["passages.parquet"],
+        "aliases": tables.fingerprint(db, "FROM aliases"),
+    }
+    for name, digest in made_from.items():
+        if not build.inherit(file := f"{catalog.FOLDER}/{name}.arrow", digest):
+            with replacing(build.draft / file) as path:
+                catalog.write_arrow(path, db.sql(f"FROM catalog_{name}").to_arrow_reader(65_536))
+
+
+def write_lucene(build: Build, db: tables.Database, name: str, settings: str) -> tuple[int, int]:
+    """Index the view `entries`, whose keys are in `keyed`. Returns the counts added and reused."""
+    folder = fresh_folder(build.draft / name)
+    keyed = db.execute("SELECT key, row FROM keyed ORDER BY row").fetchnumpy()
+    wanted = keyed["key"]
+    parent_keys = build.parent_file(KEYS.format(name))
+    if reusing := build.inherit(name, VERSION, settings) and parent_keys:
+        keys = np.load(reusing)
+    else:
+        fresh_folder(folder)
+        keys = np.empty(0, np.int64)
+    gone, new = keys[~np.isin(keys, wanted)], wanted[~np.isin(wanted, keys)]
+    if len(gone) or len(new) or not reusing:
+        db.execute("DROP TABLE IF EXISTS new")
+        db.from_arrow(pa.table({"key": new})).create("new")
+        batches = tables.batches(db, "FROM entries SEMI JOIN new USING (key)")
+        language = build.recipe.language if name == TEXT else None
+        with LuceneWriter(folder, language, len(wanted)) as writer:
+            writer.delete(gone)
+            with progress.bar(name, len(new), "passages") as bar:
+                for batch in batches:
+                    writer.add(batch)
+                    bar.update(batch.num_rows)
+            keys = writer.commit()
+    order = np.argsort(wanted)
+    rows = keyed["row"][order[np.searchsorted(wanted, keys, sorter=order)]]
+    save_array(build.draft / KEYS.format(name), keys)
+    save_array(build.draft / ROWS.format(name), rows)
+    return len(new), len(wanted) - len(new)
+
+
+def write_faiss(build: Build, db: tables.Database, name: str, kind: str, *, extends: bool) -> int:
+    """Index the view `vectors`, whose keys are in `slots`. Returns the number indexed anew.
+
+    The view must show only the keys in the table `asked`, and `widths` gives their length.
+    """
+    slots = db.execute("SELECT slot, row FROM slots ORDER BY slot").fetchnumpy()
+
+    def read(keys: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        db.execute("DELETE FROM asked")
+        db.from_arrow(pa.table({"slot": keys})).insert_into("asked")
+        for batch in tables.batches(db, "FROM vectors") if len(keys) else ():
+            values = batch["vector"].flatten().to_numpy()
+            yield batch["slot"].to_numpy(), values.reshape(batch.num_rows, -1)
+
+    width = tables.scalar(db, "SELECT coalesce(max(width), 1) FROM (FROM widths LIMIT 1)")
+    vectors = faiss_writer.Vectors(slots["slot"], slots["row"], width, read)
+    parent = build.parent_file(name) if extends else None
+    added = faiss_writer.write_faiss(build.draft / name, vectors, kind, parent)
+    ids = db.sql("SELECT passage_id FROM rows ORDER BY row").to_arrow_table()["passage_id"]
+    faiss_writer.write_ids(build.draft / name, ids.combine_chunks())
+    return added

@@ -1,0 +1,63 @@
+"""One model's pass over the corpus."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from passagework import registry
+from passagework.build.context import Build
+from passagework.models.runtime import Runtime
+from passagework.recipe import Recipe
+from passagework.schemas import titled
+from passagework.workspace import trained
+from passagework.workspace.cache import Cache, Store
+from passagework.workspace.manifest import Model, Setup
+from passagework.workspace.tables import Row
+
+type Encoder = Callable[[list[Row]], Iterable[Row]]
+type Jobs = Callable[[Recipe, Setup], list[Job]]
+
+
+class Job(NamedTuple):
+    store: Store
+    """Its kind is the job's stage in the reports."""
+    settings: tuple[object, ...]
+    """All that its output depends on, but the passage."""
+    model: Model
+    load: Callable[[Runtime, ExitStack], Encoder]
+    """Called only if there is work. The encoder gives a cache row for each passage."""
+    measures: str
+    """SQL over `passages` and `cached`, whose result is validated with `suite`."""
+    signal: str
+    """What its output is called in `Retriever.uses`."""
+    target: str = ""
+    """Tells it from the other jobs of its stage."""
+    min_shard: int = 2000
+    """Enough passages to repay loading the model."""
+    after: "Job | None" = None
+    """The job whose output it reads, beside the passage."""
+    suite: str = "encodings"
+    label: str = ""
+    """What validation calls it, if not by its target."""
+    expected: Mapping[str, int] = {}
+    """The suite's parameters, besides `passages`."""
+
+    def cache(self, build: Build) -> Cache:
+        return build.cache(self.store, *self.settings)
+
+
+def texts(passages: list[Row]) -> list[str]:
+    return [titled(passage["title"], passage["text"]) for passage in passages]
+
+
+def all_jobs(recipe: Recipe, setup: Setup) -> list[Job]:
+    """Each comes later than the job that it reads."""
+    listed = (jobs(recipe, setup) for one in registry.signals().values() for jobs in one.jobs)
+    return sorted((job for jobs in listed for job in jobs), key=lambda job: bool(job.after))
+
+
+def trained_signals(recipe: Recipe, setup: Setup, root: Path) -> set[str]:
+    """Those whose model `passagework train` made. They must win on held-out queries to be used."""
+    jobs = all_jobs(recipe, setup)
+    return {job.signal for job in jobs if trained.record_of(job.model, root)}

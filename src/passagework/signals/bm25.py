@@ -1,0 +1,159 @@
+"""BM25 over the Lucene index of the passages' text, with Doc2query's queries as a second field."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Set
+from itertools import product
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from passagework.build import indexing
+from passagework.build.context import Build
+from passagework.build.probes import DEPTH, Prober
+from passagework.build.results import Passages, TextIndex
+from passagework.build.signal import Signal
+from passagework.build.stage import Forecast, Stage
+from passagework.indexes.analysis import analyzer_name
+from passagework.indexes.lucene_index import TEXT
+from passagework.indexes.lucene_writer import VERSION
+from passagework.indexes.ranked import Ranked
+from passagework.ranking.feedback import Rm3
+from passagework.ranking.request import Prepared
+from passagework.ranking.searcher import Searcher
+from passagework.recipe import Recipe
+from passagework.settings import Share
+from passagework.signals import doc2query
+from passagework.systems import Retriever, System
+from passagework.tuning.lexical import LexicalScores
+from passagework.tuning.trials import Scores, Trials
+from passagework.workspace import tables
+
+_K1 = (0.6, 0.9, 1.2, 1.6, 2.2, 3.0, 3.8, 6.0, 10.0)
+_B = (0.2, 0.4, 0.6, 0.75, 0.87, 1.0)
+_DOC2QUERY = (0.0, 0.3, 1.0, 2.0)
+_BYTES_PER_CHARACTER = 1.26
+
+
+class Bm25(Retriever):
+    kind: Literal["bm25"] = "bm25"
+    k1: float = Field(default=0.9, ge=0, le=1000)
+    b: Share = 0.4
+    doc2query: float = Field(default=0, ge=0, le=100)
+    rm3: bool = False
+    reformulate: bool = Field(default=False, exclude_if=lambda on: not on)
+    free: ClassVar = {"weight": 1, "k1": 0.9, "b": 0.4}
+
+    @model_validator(mode="after")
+    def _one_kind_of_feedback(self) -> Self:
+        if self.rm3 and self.reformulate:
+            raise ValueError("choose rm3 or reformulate, since both add terms to the query")
+        return self
+
+    @property
+    def label(self) -> str:
+        expansion = f", doc2query {self.doc2query:g}" if self.doc2query else ""
+        feedback = ", rm3" * self.rm3 + ", reformulate" * self.reformulate
+        return f"bm25(k1 {self.k1:g}, b {self.b:g}{expansion}{feedback})"
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        return (doc2query.NAME,) * bool(self.doc2query)
+
+    def without(self, signals: Set[str]) -> Self:
+        return self if signals.isdisjoint(self.uses) else self.model_copy(update={"doc2query": 0})
+
+
+def _index(build: Build) -> TextIndex:
+    """Hits' text comes from this index too, so the catalog is written with it."""
+    language = build.recipe.language
+    with build.timed(TEXT) as stage, build.database("documents", "passages", "aliases") as db:
+        doc2query.write_expansions(build, db)
+        db.execute(tables.sql_file("stages/passage_rows"))
+        indexing.write_catalog(build, db)
+        db.execute(tables.sql_file("stages/text_entries"))
+        stage.computed, stage.reused = indexing.write_lucene(build, db, TEXT, language)
+    return TextIndex(analyzer=analyzer_name(language))
+
+
+def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecast:
+    with build.database("passages") as db:
+        characters = tables.scalar(db, "SELECT sum(strlen(title) + strlen(text)) FROM passages")
+    size = sum(path.stat().st_size for path in build.draft.glob("*.parquet"))
+    count = max(changed, waiting.get(doc2query.NAME, 0))
+    if not build.declare(TEXT, VERSION, build.recipe.language):
+        count = build.result(Passages).passages
+    return Forecast(count, size + _BYTES_PER_CHARACTER * (characters or 0), 16_000)
+
+
+class _Bm25(Signal):
+    retriever, sparse, folders = Bm25, True, (TEXT,)
+    stages = (
+        Stage(
+            "lucene",
+            "Write the catalog and the Lucene index.",
+            (Passages, doc2query.Generated),
+            TextIndex,
+            _index,
+            forecast=_forecast,
+        ),
+    )
+
+    def systems(self, recipe: Recipe, earlier: Mapping[str, System]) -> dict[str, System]:
+        named = {"bm25": Bm25()}
+        if doc2query.SETTINGS.of(recipe).enabled:
+            named["bm25+doc2query"] = Bm25(doc2query=1)
+        if recipe.reformulate.model:
+            named["bm25+reformulate"] = Bm25(reformulate=True)
+        # Whole documents vary far more in length than passages do, and want more normalisation.
+        named["best"] = Bm25(k1=3.8, b=0.87) if recipe.chunk.unit == "document" else Bm25()
+        return {name: System(retrievers=(one,)) for name, one in named.items()}
+
+    def completed(self, one: Bm25, recipe: Recipe) -> tuple[Retriever, dict[str, object]]:
+        return one, {
+            "expand.enabled: true": doc2query.SETTINGS.of(recipe).enabled or not one.doc2query,
+            "a reformulate.model": recipe.reformulate.model or not one.reformulate,
+        }
+
+    def search(self, searcher: Searcher, one: Bm25, query: Prepared, depth: int) -> Ranked:
+        index = searcher.lucene
+
+        def search(weights: dict[str, float], count: int) -> Ranked:
+            return index.search(weights, count, one.k1, one.b, one.doc2query, query.allowed)
+
+        terms = index.terms(query.words)
+        if one.reformulate:
+            assert searcher.setup.reformulator
+            networks = searcher.weights(searcher.setup.reformulator)
+            return searcher.reformulation.search(networks, terms, search, depth)
+        weights: dict[str, float] = dict(Counter(terms))
+        if one.rm3:
+            weights = searcher.once(Rm3, lambda: Rm3(index)).expand(weights, search)
+        return search(weights, depth)
+
+    def probes(self, prober: Prober) -> Iterator[tables.Row]:
+        index = prober.searcher.lucene
+        asked = (index.terms(text[:5000]) for text in index.contents(prober.sample))
+        found = (index.search(dict.fromkeys(t, 1), DEPTH, 0.9, 0.4) if t else None for t in asked)
+        yield prober.row(TEXT, len(index), prober.build.result(Passages).passages, found)
+
+    def variants(self, recipe: Recipe) -> dict[str, list[dict[str, Any]]]:
+        learned = [{"rm3": False, "reformulate": True}] * bool(recipe.reformulate.model)
+        return {"feedback": [{"rm3": False}, {"rm3": True}], "reformulate": [{}, *learned]}
+
+    def tried_alone(self, trials: Trials, start: Bm25, recipe: Recipe) -> Scores:
+        """The scores are recomputed from term counts, so that a whole grid takes a moment."""
+        expands, searcher = doc2query.SETTINGS.of(recipe).enabled, trials.searcher
+        rows = trials.shortlists([Bm25(), Bm25(k1=5, b=0.9, doc2query=float(expands))])
+        with doc2query.indexed_queries(searcher, trials.scratch) as generated:
+            texts = (lambda some: list(map(" ".join, generated(some)))) if expands else None
+            bm25 = LexicalScores(searcher.lucene, trials.queries, rows, texts)
+        # Generated queries favour the generated text in the index, so they cannot weigh it.
+        weights = _DOC2QUERY if expands and not trials.are_generated else (start.doc2query,)
+        scorer = trials.scorer(rows)
+        return {
+            System(retrievers=(Bm25(k1=k1, b=b, doc2query=w),)): scorer.ndcg(bm25.scores(k1, b, w))
+            for w, k1, b in product(weights, _K1, _B)
+        }
+
+
+SIGNAL = _Bm25()

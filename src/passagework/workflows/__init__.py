@@ -1,0 +1,1 @@
+"""What commands and DAGs do. A workflow names the results that it wants from the runner."""

@@ -1,0 +1,100 @@
+"""From the results that a workflow wants to the stages that make them, in order."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import as_completed
+from contextlib import contextmanager
+from pathlib import Path
+
+from passagework import progress, registry
+from passagework.build.context import Build
+from passagework.build.results import Result, Shard, Sharded
+from passagework.build.stage import Stage
+from passagework.workers import cores, process_pool
+from passagework.workspace.files import remove_tree
+from passagework.workspace.root import Workspace
+
+
+def makers(*kinds: type[Result]) -> list[Stage]:
+    return [stage for stage in registry.stages() if issubclass(stage.makes, kinds)]
+
+
+def named(name: str) -> Stage:
+    return {stage.name: stage for stage in registry.stages()}[name]
+
+
+def stages_for(wanted: type[Result], have: Callable[[type[Result]], object]) -> list[Stage]:
+    """All that it takes, but for the results that a run already has."""
+    reached, unseen = set[str](), makers(wanted)
+    while unseen:
+        if (stage := unseen.pop()).name not in reached and not have(stage.makes):
+            reached.add(stage.name)
+            unseen += makers(*stage.needs)
+    left, ordered = [stage for stage in registry.stages() if stage.name in reached], []
+    while left:
+        ready = (s for s in left if not any(issubclass(other.makes, s.needs) for other in left))
+        # Models go first, so that no index is written while the budget's clock runs.
+        ordered.append(min(ready, key=lambda stage: not stage.runs_model))
+        left.remove(ordered[-1])
+    return ordered
+
+
+def make[R: Result](build: Build, wanted: type[R]) -> list[R]:
+    """Run what is missing for every result of this kind, and return those."""
+    for stage in stages_for(wanted, build.results):
+        if stage.is_on(build):
+            build.lease.check()
+            build.keep(stage.run(build))
+            if shards := planned(build, stage):
+                _run_shards(build, stage, shards)
+    return build.results(wanted)
+
+
+def planned(build: Build, stage: Stage) -> tuple[Shard, ...]:
+    """A stage's shards, once it has run. Most stages have none."""
+    return tuple(
+        s for one in build.results(stage.makes) if isinstance(one, Sharded) for s in one.shards
+    )
+
+
+@contextmanager
+def leased(workspace: Workspace, purpose: str, **waiting: bool) -> Iterator[Build]:
+    """A run in this one process, which holds the workspace until the block ends."""
+    build = Build(workspace, f"{purpose}-{uuid.uuid4().hex[:12]}")
+    build.lease.acquire(whole_build=True, **waiting)
+    try:
+        with build.lease.kept():
+            yield build
+    finally:
+        remove_tree(build.staging)
+        build.lease.release()
+
+
+def _run_shards(build: Build, stage: Stage, shards: tuple[Shard, ...]) -> None:
+    assert stage.run_shard
+    work = stage.name, sum(shard.size for shard in shards), shards[0].unit
+    if len(shards) == 1 or stage.runs_model:
+        with progress.stage(*work):
+            for shard in shards:
+                stage.run_shard(build, shard)
+        return
+    root, pool = build.workspace.root, process_pool(min(cores(), len(shards)))
+    try:
+        jobs = {pool.submit(_run_quietly, root, build.run, stage.name, s): s for s in shards}
+        with progress.bar(*work) as bar:
+            for job in as_completed(jobs):
+                job.result()
+                bar.update(jobs[job].size)
+    except BaseException:
+        for worker in list(pool._processes.values()):
+            worker.kill()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _run_quietly(root: Path, run: str, name: str, shard: Shard) -> None:
+    run_shard = named(name).run_shard
+    assert run_shard
+    with progress.stage(name, 0, "", hidden=True):
+        run_shard(Build(Workspace(root), run), shard)

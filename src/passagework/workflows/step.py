@@ -1,0 +1,200 @@
+"""Run one step for a DAG: `python -m passagework.workflows.step REQUEST RESULT`.
+
+REQUEST is a JSON object with `workspace`, `step`, `run`, `params` and perhaps `shard`. The file
+RESULT gets a JSON object: an `Answer`, or else `error` and whether to `retry`.
+"""
+
+import gc
+import json
+import os
+import shlex
+import sys
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypedDict
+
+from passagework import registry
+from passagework.build.context import Build, Options
+from passagework.build.results import Outcome, Shard, Sharded
+from passagework.build.stage import NothingToDo, Stage
+from passagework.errors import InputError, report_failure
+from passagework.reports import comparisons, training
+from passagework.training.options import Options as TrainingOptions
+from passagework.workflows import begin, candidate, compare, operate, runner
+from passagework.workspace.candidate import read_candidate
+from passagework.workspace.files import remove_tree
+from passagework.workspace.pointer import Move
+from passagework.workspace.root import Workspace
+
+
+class Answer(TypedDict, total=False):
+    value: Any
+    """The task's XCom, and the extra of its asset event."""
+    message: str
+    skip: bool
+    """Ends the run here, as a success."""
+    off: list[str]
+    """The stages that this run does without."""
+
+
+def _operate(workspace: Workspace, params: dict[str, Any]) -> Answer:
+    before = workspace.pointer.current()
+    snapshot_id = (params["snapshot"] or "").strip() or None
+    actions: dict[str, Callable[[], str]] = {
+        "rollback": lambda: operate.rollback(workspace, snapshot_id),
+        "release": lambda: operate.release(workspace),
+        "publish": lambda: operate.override(workspace, snapshot_id),
+        "promote": lambda: candidate.promote(workspace),
+        "drop": lambda: candidate.drop(workspace),
+    }
+    return _announced(workspace, before, actions[params["action"]]())
+
+
+def _announced(workspace: Workspace, before: Move | None, message: str) -> Answer:
+    """It has a value if the served snapshot has changed."""
+    now = workspace.pointer.current()
+    if now is None or (before and before.snapshot_id == now.snapshot_id):
+        return {"message": message}
+    return {"message": message, "value": {"snapshot_id": now.snapshot_id}}
+
+
+def _purge(step: str, workspace: Workspace, params: dict[str, Any]) -> Answer:
+    from passagework.workflows import purge
+
+    # A form's lines can end in a carriage return.
+    docids = [line.strip("\r\n") for line in params["docids"] if line.strip()]
+    if step == "hide":
+        purge.hide(workspace, docids)
+        return {}
+    before = workspace.pointer.current()
+    rows = purge.summary(purge.erase(workspace, docids))
+    return _announced(workspace, before, "\n".join(map(": ".join, rows)))
+
+
+def _compare(workspace: Workspace, params: dict[str, Any]) -> Answer:
+    try:
+        tries = [shlex.split(line) for line in params["variants"] if line.strip()]
+    except ValueError as error:
+        raise InputError(f"A variant cannot be read: {error}.") from None
+    ranking = compare.compare(workspace, tries)
+    lines = [" | ".join(row) for row in comparisons.cells(ranking)]
+    return {"message": "\n".join([*lines, comparisons.conclusion(workspace, ranking)])}
+
+
+def _agent(workspace: Workspace, params: dict[str, Any]) -> Answer:
+    from passagework.workflows import agent
+
+    if "shard" in params:
+        return {"message": agent.run(workspace, params, params["shard"])}
+    runs = enumerate(agent.plan(workspace, params))
+    return {"value": [{"number": number, "label": run.system} for number, run in runs]}
+
+
+def _train(workspace: Workspace, params: dict[str, Any]) -> Answer:
+    from passagework.workflows.train import train
+
+    name = train(workspace, TrainingOptions.given(params))
+    rows, conclusion = training.summary(workspace, name)
+    return {"message": "\n".join([*map(" | ".join, rows), conclusion]), "value": name}
+
+
+# Steps that are no part of a build. One that needs the lease takes it itself.
+STANDALONE: dict[str, Callable[[Workspace, dict[str, Any]], Answer]] = {
+    "operate": _operate,
+    "agent": _agent,
+    "compare": _compare,
+    "train": _train,
+    "hide": partial(_purge, "hide"),
+    "erase": partial(_purge, "erase"),
+}
+
+
+def run_step(request: dict[str, Any]) -> Answer:
+    workspace, step = Workspace(request["workspace"]), request["step"]
+    if step in STANDALONE:
+        shard = {"shard": request["shard"]} if "shard" in request else {}
+        return STANDALONE[step](workspace, request["params"] | shard)
+    build = Build(workspace, request["run"])
+    if step in ("lease", "candidate_lease"):
+        # Without a scheduler, one process runs all the tasks, and the run dies with it.
+        parent = os.getppid() if "PASSAGEWORK_UNSCHEDULED" in os.environ else None
+        beside = step == "candidate_lease"
+        build.lease.acquire(whole_build=False, runner=parent, yields=beside, patient=beside)
+        return {}
+    if step == "finish":
+        return _finish(build)
+    with build.lease.kept():
+        try:
+            if step not in ("begin", "candidate_begin"):
+                return _stage(build, runner.named(step), request.get("shard"))
+            _begin(build, step, request["params"])
+            return {"off": [stage.name for stage in registry.stages() if not stage.is_on(build)]}
+        except NothingToDo as reason:
+            build.keep(Outcome(message=str(reason)))
+            return {"message": str(reason), "skip": True}
+
+
+def _finish(build: Build) -> Answer:
+    """The value is the snapshot whose Data Docs the run links to: its own, or else the current."""
+    own = build.plan.snapshot_id if (build.staging / "plan.json").exists() else None
+    move = build.workspace.pointer.current()
+    # After a failure the staged files stay, so that the task can be cleared and rerun.
+    if build.results(Outcome):
+        remove_tree(build.staging)
+    build.lease.release()
+    return {"value": own if own in build.workspace.snapshot_ids() else move and move.snapshot_id}
+
+
+def _stage(build: Build, stage: Stage, shard: int | None) -> Answer:
+    """The DAG skips a stage that is off, but a user can clear it, and older DAG files run it."""
+    if not stage.is_on(build):
+        return {"value": [{"number": 0, "label": Shard(0).label}]} if shard is None else {}
+    if shard is not None and stage.run_shard:
+        stage.run_shard(build, runner.planned(build, stage)[shard])
+        return {}
+    for need in stage.needs:  # These are there, unless the DAG files are older than this code.
+        runner.make(build, need)
+    build.keep(result := stage.run(build))
+    if isinstance(result, Sharded):
+        return {"value": [{"number": one.number, "label": one.label} for one in result.shards]}
+    if isinstance(result, Outcome):
+        return {"message": result.message, "value": {"snapshot_id": build.plan.snapshot_id}}
+    return {}
+
+
+def _begin(build: Build, step: str, params: dict[str, Any]) -> None:
+    if step == "begin":
+        return begin.begin(build, Options(**params))
+    if settings := [line.strip() for line in params["settings"] or () if line.strip()]:
+        candidate.start(build.workspace, settings)
+    if not read_candidate(build.workspace.root):
+        raise NothingToDo(
+            "There is no candidate. To start one, trigger this DAG with its settings."
+        )
+    return candidate.plan_run(build, params["minutes"])
+
+
+def _follow(parent: int) -> None:
+    """A task that is killed outright cannot stop its step, which would then race the retry."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def main(request: str, result: str) -> int:
+    threading.Thread(target=_follow, args=[os.getppid()], daemon=True).start()
+    try:
+        answer, status = dict(run_step(json.loads(request))), 0
+    except Exception as error:
+        message, status = report_failure(error)
+        answer = {"error": message, "retry": getattr(error, "may_pass", True)}
+    Path(result).write_text(json.dumps(answer))
+    gc.freeze()  # Python's last search for cycles would take a tenth of a short step's time.
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,109 @@
+"""A signal that finds words spelled backwards. The test copies this file into signals/."""
+
+import json
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from passagework.build import coverage
+from passagework.build.job import Job, texts
+from passagework.build.model_stage import has_any, model_stage
+from passagework.build.probes import DEPTH
+from passagework.build.results import Encoded, Indexed
+from passagework.build.signal import Signal
+from passagework.build.stage import Stage
+from passagework.indexes.ranked import ranked
+from passagework.models.memo import memo
+from passagework.settings import Key, Settings
+from passagework.systems import Retriever
+from passagework.workspace import tables
+from passagework.workspace.cache import keyed
+from passagework.workspace.files import write_text
+from passagework.workspace.manifest import Model
+
+
+class ToySettings(Settings):
+    enabled: bool = False
+
+
+class Backwards(Retriever):
+    kind: Literal["toy"] = "toy"
+
+
+class Spelled(Encoded, frozen=True):
+    pass
+
+
+class Listed(Indexed, frozen=True):
+    pass
+
+
+class Speller:
+    def __init__(self, *_):
+        self.words = lambda text: text.lower().replace(".", "").split()
+
+
+SETTINGS = Key("toy", ToySettings, ToySettings())
+MODEL = Model(name="speller", revision="1")
+WORDS = keyed("toy", words=pa.list_(pa.string()))
+ASKED = memo("toy_queries", pa.list_(pa.string()))
+MEASURES = "SELECT len(words) AS size, true AS finite FROM passages JOIN cached ON key = text_hash"
+
+
+def jobs(recipe, setup):
+    def load(runtime, stack):
+        return lambda rows: ({"words": Speller().words(text)} for text in texts(rows))
+
+    return [Job(WORDS, (MODEL,), MODEL, load, MEASURES, "toy")] * SETTINGS.of(recipe).enabled
+
+
+def write_index(build):
+    for job in coverage.begun(build, jobs):
+        with build.database("passages") as db:
+            job.cache(build).view(db, "cached")
+            db.execute(tables.sql_file("stages/passage_rows"))
+            rows = db.execute(
+                "SELECT row, words FROM rows JOIN cached ON key = text_hash"
+            ).fetchall()
+        write_text(build.draft / "toy.json", json.dumps(rows))
+    return Listed()
+
+
+def open_index(searcher):
+    return searcher.once("toy", lambda: json.loads((searcher.folder / "toy.json").read_bytes()))
+
+
+def find(searcher, words, depth, allowed=None):
+    counts = {row: len({*words} & {*own}) for row, own in open_index(searcher)}
+    rows = [row for row in counts if counts[row] and (not allowed or allowed.mask[row])]
+    return ranked(np.array(rows), np.array([counts[row] for row in rows])).top(depth)
+
+
+class Toy(Signal):
+    settings, retriever, sparse, folders = (SETTINGS,), Backwards, True, ("toy",)
+    jobs, stores = (jobs,), (WORDS, ASKED)
+    stages = (
+        model_stage("toy", "Split passages into words.", jobs, Spelled),
+        Stage("toy_index", "List them.", (Spelled,), Listed, write_index, enabled=has_any(jobs)),
+    )
+
+    def retrievers(self, recipe):
+        return (Backwards(),) * SETTINGS.of(recipe).enabled
+
+    def search(self, searcher, retriever, query, depth):
+        def spell(model, asked):
+            return [model.words(text[::-1]) for text in asked]
+
+        (words,) = query.models.ask(ASKED, Speller, MODEL, [query.question], spell)
+        return find(searcher, words, depth, query.allowed)
+
+    def probes(self, prober):
+        for job in coverage.begun(prober.build, jobs):
+            size = len(open_index(prober.searcher))
+            yield prober.by_output(
+                "toy", size, job, lambda r: find(prober.searcher, r["words"], DEPTH)
+            )
+
+
+SIGNAL = Toy()
