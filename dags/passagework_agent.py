@@ -15,6 +15,7 @@ from airflow.sdk import DAG, Param
 # Airflow puts only the top of its DAGs folder on the path, and this file may lie deeper.
 sys.path.append(str(Path(__file__).parent))
 
+from passagework_wiring.forms import field
 from passagework_wiring.operators import Step
 from passagework_wiring.workspace import Workspace, workspaces
 
@@ -23,45 +24,35 @@ def _required(title: str, description: str) -> Param:
     return Param(type="string", minLength=1, title=title, description=description)
 
 
-def _optional(title: str, description: str) -> Param:
-    return Param(None, type=["null", "string"], title=title, description=description)
-
-
-def _count(default: int, minimum: int, title: str, description: str) -> Param:
-    return Param(default, type="integer", minimum=minimum, title=title, description=description)
-
-
 def agent_dag(workspace: Workspace) -> DAG:
     params = {
         "questions": _required("Questions", "A JSONL or TSV file. Paths start at the workspace."),
         "model": _required("Model", "The agent, as its server names it. It must call tools."),
         "endpoint": _required("Endpoint", "Its OpenAI-compatible server: http://HOST:8000/v1."),
-        "systems": Param(
-            ["best"],
-            type="array",
-            items={"type": "string"},
-            minItems=1,
-            title="Systems",
-            description="One on each line.",
+        "systems": field(["best"], "array", "Systems", "One on each line.", minItems=1),
+        "get_document": field(
+            False, "boolean", "Offer get_document", "Let the agent read whole documents."
         ),
-        "get_document": Param(
-            False,
-            type="boolean",
-            title="Offer get_document",
-            description="Let the agent read whole documents.",
+        "answers": field(None, "string", "Answers", "A JSONL file, if the questions have none."),
+        "qrels": field(
+            None, "string", "Evidence", "A qrels file. If empty: the workspace's judgments."
         ),
-        "answers": _optional("Answers", "A JSONL file, if the questions have none."),
-        "qrels": _optional("Evidence", "A qrels file. If empty: the workspace's judgments."),
-        "judge": _optional("Judge", "The model that grades answers. If empty: exact match."),
-        "judge_endpoint": _optional("Judge's endpoint", "If empty: the agent's."),
-        "max_turns": _count(100, 2, "Turns", "The most replies for a question."),
-        "max_context": _count(128_000, 1, "Context", "The most tokens in a conversation."),
-        "concurrency": _count(4, 1, "Concurrency", "Questions in progress at once."),
-        "request": Param(
+        "judge": field(
+            None, "string", "Judge", "The model that grades answers. If empty: exact match."
+        ),
+        "judge_endpoint": field(None, "string", "Judge's endpoint", "If empty: the agent's."),
+        "max_turns": field(100, "integer", "Turns", "The most replies for a question.", minimum=2),
+        "max_context": field(
+            128_000, "integer", "Context", "The most tokens in a conversation.", minimum=1
+        ),
+        "concurrency": field(
+            4, "integer", "Concurrency", "Questions in progress at once.", minimum=1
+        ),
+        "request": field(
             None,
-            type=["null", "object"],
-            title="Request fields",
-            description='Added to each request to the agent, such as {"temperature": 0}.',
+            "object",
+            "Request fields",
+            'Added to each request to the agent, such as {"temperature": 0}.',
         ),
     }
     with workspace.dag("agent", __doc__, schedule=None, params=params) as dag:

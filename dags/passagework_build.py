@@ -15,11 +15,12 @@ to the report and the Data Docs.
 import sys
 from pathlib import Path
 
-from airflow.sdk import DAG, Param
+from airflow.sdk import DAG
 
 # Airflow puts only the top of its DAGs folder on the path, and this file may lie deeper.
 sys.path.append(str(Path(__file__).parent))
 
+from passagework_wiring.forms import field
 from passagework_wiring.operators import Step
 from passagework_wiring.pages import Finish
 from passagework_wiring.pool_watch import PoolWatch
@@ -29,17 +30,14 @@ from passagework_wiring.workspace import Workspace, workspaces
 
 def build_dag(workspace: Workspace) -> DAG:
     params = {
-        "full": Param(
+        "full": field(
             False,
-            type="boolean",
-            title="Full rebuild",
-            description="Reread and reindex everything. Model outputs are kept.",
+            "boolean",
+            "Full rebuild",
+            "Reread and reindex everything. Model outputs are kept.",
         ),
-        "publish_anyway": Param(
-            False,
-            type="boolean",
-            title="Publish anyway",
-            description="Publish even if validation or the gate objects.",
+        "publish_anyway": field(
+            False, "boolean", "Publish anyway", "Publish even if validation or the gate objects."
         ),
     }
     with workspace.dag(

@@ -11,11 +11,12 @@ the `compare` DAG, then promote it or drop it with the `operate` DAG.
 import sys
 from pathlib import Path
 
-from airflow.sdk import DAG, Param
+from airflow.sdk import DAG
 
 # Airflow puts only the top of its DAGs folder on the path, and this file may lie deeper.
 sys.path.append(str(Path(__file__).parent))
 
+from passagework_wiring.forms import field
 from passagework_wiring.operators import Step
 from passagework_wiring.stages import add_stages
 from passagework_wiring.workspace import Workspace, workspaces
@@ -23,19 +24,15 @@ from passagework_wiring.workspace import Workspace, workspaces
 
 def candidate_dag(workspace: Workspace) -> DAG:
     params = {
-        "settings": Param(
-            None,
-            type=["null", "array"],
-            items={"type": "string"},
-            title="Settings",
-            description="To start a candidate: one KEY=VALUE on each line.",
+        "settings": field(
+            None, "array", "Settings", "To start a candidate: one KEY=VALUE on each line."
         ),
-        "minutes": Param(
+        "minutes": field(
             None,
-            type=["null", "number"],
+            "number",
+            "Minutes",
+            "This run's time for models. If empty: the recipe's budget.minutes.",
             minimum=0,
-            title="Minutes",
-            description="This run's time for models. If empty: the recipe's budget.minutes.",
         ),
     }
     schedule = workspace.settings.candidate_schedule

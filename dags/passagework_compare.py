@@ -8,25 +8,25 @@ Nothing is published. The ranking is in the task's log, in the report, and in th
 import sys
 from pathlib import Path
 
-from airflow.sdk import DAG, Param
+from airflow.sdk import DAG
 
 # Airflow puts only the top of its DAGs folder on the path, and this file may lie deeper.
 sys.path.append(str(Path(__file__).parent))
 
+from passagework_wiring.forms import field
 from passagework_wiring.operators import Step
 from passagework_wiring.workspace import Workspace, workspaces
 
 
 def compare_dag(workspace: Workspace) -> DAG:
     params = {
-        "variants": Param(
+        "variants": field(
             ["chunk.max_words=120", "chunk.unit=document"],
-            type="array",
-            items={"type": "string"},
-            minItems=1,
-            title="Variants",
-            description="One on each line: KEY=VALUE, or several with spaces between them. "
+            "array",
+            "Variants",
+            "One on each line: KEY=VALUE, or several with spaces between them. "
             "Put quotes around a value that has spaces.",
+            minItems=1,
         )
     }
     with workspace.dag("compare", __doc__, schedule=None, params=params) as dag:

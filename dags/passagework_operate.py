@@ -7,11 +7,12 @@ The asset has an event if the served snapshot changes.
 import sys
 from pathlib import Path
 
-from airflow.sdk import DAG, Param
+from airflow.sdk import DAG
 
 # Airflow puts only the top of its DAGs folder on the path, and this file may lie deeper.
 sys.path.append(str(Path(__file__).parent))
 
+from passagework_wiring.forms import field
 from passagework_wiring.operators import Announce, Step
 from passagework_wiring.workspace import Workspace, workspaces
 
@@ -26,19 +27,19 @@ ACTIONS = {
 
 def operate_dag(workspace: Workspace) -> DAG:
     params = {
-        "action": Param(
+        "action": field(
             "rollback",
-            type="string",
+            "string",
+            "Action",
+            "After a rollback, builds publish nothing until you release it.",
             enum=list(ACTIONS),
             values_display=ACTIONS,
-            title="Action",
-            description="After a rollback, builds publish nothing until you release it.",
         ),
-        "snapshot": Param(
+        "snapshot": field(
             None,
-            type=["null", "string"],
-            title="Snapshot",
-            description="If empty: the one before the current, or the last that was refused.",
+            "string",
+            "Snapshot",
+            "If empty: the one before the current, or the last that was refused.",
         ),
     }
     with workspace.dag("operate", __doc__, schedule=None, params=params) as dag:

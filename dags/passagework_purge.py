@@ -8,24 +8,19 @@ and trained models that still hold the documents.
 import sys
 from pathlib import Path
 
-from airflow.sdk import DAG, Param
+from airflow.sdk import DAG
 
 # Airflow puts only the top of its DAGs folder on the path, and this file may lie deeper.
 sys.path.append(str(Path(__file__).parent))
 
+from passagework_wiring.forms import field
 from passagework_wiring.operators import Announce, Step
 from passagework_wiring.workspace import Workspace, workspaces
 
 
 def purge_dag(workspace: Workspace) -> DAG:
     params = {
-        "docids": Param(
-            [],
-            type="array",
-            items={"type": "string"},
-            title="Document ids",
-            description="One on each line, as search shows them.",
-        )
+        "docids": field([], "array", "Document ids", "One on each line, as search shows them.")
     }
     # One run may wait hours for a build, and must not keep the next from hiding its documents.
     with workspace.dag("purge", __doc__, schedule=None, params=params, max_active_runs=16) as dag:

@@ -3,10 +3,10 @@
 import shlex
 import uuid
 
-from passagework.build import coverage, model_stage, retention
+from passagework.build import coverage, job_stages, retention
 from passagework.build.context import Build
 from passagework.build.job import all_jobs
-from passagework.build.results import Encoded, Outcome, Passages, Result
+from passagework.build.results import Done, Encoded, Outcome, Passages, Result
 from passagework.build.stage import Stage
 from passagework.workspace.candidate import Candidate, read_candidate
 
@@ -17,22 +17,18 @@ class Trying(Result, frozen=True):
     settings: tuple[str, ...]
 
 
-class Claimed(Result, frozen=True):
-    pass
-
-
 class Recorded(Outcome, frozen=True):
     pass
 
 
-def claim(build: Build) -> Claimed:
+def claim(build: Build) -> Done:
     """The outputs are claimed before they are made, so that a killed run keeps them."""
     for job in all_jobs(build.recipe, build.setup):
-        model_stage.claim(build, CLAIMS, job)
+        job_stages.claim(build, CLAIMS, job)
     tag = uuid.uuid4().hex
     retention.keep_compared(build, tag, CLAIMS)
     retention.forget_compared(build.workspace, CLAIMS, but=tag)
-    return Claimed()
+    return Done()
 
 
 def record(build: Build) -> Recorded:
@@ -45,9 +41,5 @@ def record(build: Build) -> Recorded:
     return Recorded(message=f"Candidate {shlex.join(settings)}: {candidate.progress}.")
 
 
-STAGES = (
-    Stage(
-        "claim", "Keep builds from removing the candidate's outputs.", (Passages,), Claimed, claim
-    ),
-    Stage("record", "Note how much is covered.", (Claimed, Encoded), Recorded, record),
-)
+CLAIM = Stage("claim", "Keep builds from removing the candidate's work.", (Passages,), Done, claim)
+STAGES = CLAIM, Stage("record", "Note how much is covered.", (CLAIM, Encoded), Recorded, record)

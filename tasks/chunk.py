@@ -18,11 +18,7 @@ from passagework.workspace import tables
 _MIN_SHARD_CHARS = 4_000_000
 
 
-class Spans(Sharded, frozen=True):
-    pass
-
-
-def plan(build: Build) -> Spans:
+def plan(build: Build) -> Sharded:
     cache = caches.spans(build)
     with build.database("documents") as db:
         cache.view(db, "cached")
@@ -30,7 +26,7 @@ def plan(build: Build) -> Spans:
         tables.write_query(db, build.uses_file(cache.folder.name, "chunk"), keys)
         pending = tables.sql_file("stages/pending_documents")
         whole = Shard(0, build.result(Documents).documents, "documents")
-        return Spans(shards=shards.pack(build, "chunk", db, pending, whole, _MIN_SHARD_CHARS))
+        return Sharded(shards=shards.pack(build, "chunk", db, pending, whole, _MIN_SHARD_CHARS))
 
 
 def run(build: Build, shard: Shard) -> None:
@@ -95,7 +91,5 @@ def _passages(documents: list[tables.Row], whole: bool) -> Iterator[tables.Row]:
             }
 
 
-STAGES = (
-    Stage("chunk", "Split new documents.", (Documents,), Spans, plan, run, stores=(caches.SPANS,)),
-    Stage("passages", "Gather the passages.", (Spans,), Passages, assemble),
-)
+_CUT = Stage("chunk", "Split documents.", (Documents,), Sharded, plan, run, stores=(caches.SPANS,))
+STAGES = _CUT, Stage("passages", "Gather the passages.", (_CUT,), Passages, assemble)

@@ -23,11 +23,7 @@ from passagework.workspace.manifest import SourceCounts
 GRACE = 3
 
 
-class Gated(Checked, frozen=True):
-    pass
-
-
-def run(build: Build) -> Gated:
+def run(build: Build) -> Checked:
     gate, parent = build.recipe.gate, build.plan.parent
     with build.timed("gate"), remembering(build, "gate") as memos:
         draft = open_draft(build, memos)
@@ -40,7 +36,7 @@ def run(build: Build) -> Gated:
                 reasons += _worse_than(build, baseline, draft, memos)
     if reasons and not build.plan.options.publish_anyway:
         sealing.refuse(build, reasons)
-    return Gated(objections=tuple(reasons))
+    return Checked(objections=tuple(reasons))
 
 
 def _source_damage(
@@ -120,4 +116,4 @@ def _worse_than(build: Build, baseline_id: str, draft: Searcher, memos: Memos) -
             )
 
 
-STAGES = (Stage("gate", "Refuse a draft that is worse.", (Scores,), Gated, run, runs_model=True),)
+STAGES = (Stage("gate", "Refuse a draft that is worse.", (Scores,), Checked, run, runs_model=True),)

@@ -8,11 +8,9 @@ import pyarrow as pa
 
 from passagework.build import coverage
 from passagework.build.job import Job, texts
-from passagework.build.model_stage import has_any, model_stage
+from passagework.build.job_stages import index_stage, model_stage
 from passagework.build.probes import DEPTH
-from passagework.build.results import Encoded, Indexed
 from passagework.build.signal import Signal
-from passagework.build.stage import Stage
 from passagework.indexes.ranked import ranked
 from passagework.models.memo import memo
 from passagework.settings import Key, Settings
@@ -29,14 +27,6 @@ class ToySettings(Settings):
 
 class Backwards(Retriever):
     kind: Literal["toy"] = "toy"
-
-
-class Spelled(Encoded, frozen=True):
-    pass
-
-
-class Listed(Indexed, frozen=True):
-    pass
 
 
 class Speller:
@@ -58,16 +48,11 @@ def jobs(recipe, setup):
     return [Job(WORDS, (MODEL,), MODEL, load, MEASURES, "toy")] * SETTINGS.of(recipe).enabled
 
 
-def write_index(build):
-    for job in coverage.begun(build, jobs):
-        with build.database("passages") as db:
-            job.cache(build).view(db, "cached")
-            db.execute(tables.sql_file("stages/passage_rows"))
-            rows = db.execute(
-                "SELECT row, words FROM rows JOIN cached ON key = text_hash"
-            ).fetchall()
-        write_text(build.draft / "toy.json", json.dumps(rows))
-    return Listed()
+def write_index(build, job, db):
+    db.execute(tables.sql_file("stages/passage_rows"))
+    rows = db.execute("SELECT row, words FROM rows JOIN cached ON key = text_hash").fetchall()
+    write_text(build.draft / "toy.json", json.dumps(rows))
+    return len(rows)
 
 
 def open_index(searcher):
@@ -80,13 +65,13 @@ def find(searcher, words, depth, allowed=None):
     return ranked(np.array(rows), np.array([counts[row] for row in rows])).top(depth)
 
 
+SPELL = model_stage("toy", "Split passages into words.", jobs)
+
+
 class Toy(Signal):
     settings, retriever, sparse, folders = (SETTINGS,), Backwards, True, ("toy",)
-    jobs, stores = (jobs,), (WORDS, ASKED)
-    stages = (
-        model_stage("toy", "Split passages into words.", jobs, Spelled),
-        Stage("toy_index", "List them.", (Spelled,), Listed, write_index, enabled=has_any(jobs)),
-    )
+    stages = SPELL, index_stage("toy_index", "List them.", write_index, SPELL)
+    stores = WORDS, ASKED
 
     def retrievers(self, recipe):
         return (Backwards(),) * SETTINGS.of(recipe).enabled

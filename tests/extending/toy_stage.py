@@ -12,10 +12,6 @@ from passagework.workspace.files import write_text
 FORGOTTEN = keyed("forgotten", text=pa.string())
 
 
-class Copied(Indexed, frozen=True):
-    pass
-
-
 def run(build):
     documents = list(tables.read_rows(build.table("documents")))
     write_text(build.draft / "copies.txt", "\n".join(row["text"] for row in documents))
@@ -25,7 +21,7 @@ def run(build):
             write_text(build.workspace.root / "copies" / row["docid"], row["text"])
     claims = build.uses_file(cache.folder.name, "copy")
     tables.write_rows(claims, FORGOTTEN.schema, [{"key": "all"}])
-    return Copied()
+    return Indexed()
 
 
 def erase(workspace, docids, scratch):
@@ -34,4 +30,4 @@ def erase(workspace, docids, scratch):
     return {"copies": len(docids)}
 
 
-STAGES = (Stage("copy", "Copy each document's text.", (Documents,), Copied, run, erase=erase),)
+STAGES = (Stage("copy", "Copy each document's text.", (Documents,), Indexed, run, erase=erase),)

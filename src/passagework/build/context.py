@@ -151,15 +151,15 @@ class Build:
         return dict(sorted((one.name, one.made_from) for one in self.results(_Input)))
 
     def keep(self, result: Result, name: str = "") -> None:
-        """Leave a result for later tasks. It replaces one of the same class and name."""
-        file = f"{digest(type(result).__module__, type(result).__name__, name)}.json"
-        for kind in takewhile(lambda kind: kind is not Result, type(result).__mro__):
-            write_text(self._results(kind) / file, result.model_dump_json())
+        """Leave a result for later tasks. A named one also counts as each of its base classes."""
+        kinds = takewhile(lambda kind: kind is not Result, type(result).__mro__)
+        for kind in kinds if name else [type(result)]:
+            write_text(self._results(kind) / f"{digest(name)}.json", result.model_dump_json())
 
-    def results[R: Result](self, kind: type[R]) -> list[R]:
-        """Those that are kept of this class and its subclasses."""
-        paths = sorted(self._results(kind).glob("*.json"))
-        return [kind.model_validate_json(path.read_bytes()) for path in paths]
+    def results[R: Result](self, kind: type[R], name: str | None = None) -> list[R]:
+        """Those that are kept of this class and its subclasses: all, or the one of that name."""
+        paths = self._results(kind).glob(f"{'*' if name is None else digest(name)}.json")
+        return [kind.model_validate_json(path.read_bytes()) for path in sorted(paths)]
 
     def result[R: Result](self, kind: type[R]) -> R:
         (only,) = self.results(kind)

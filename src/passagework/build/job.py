@@ -53,7 +53,7 @@ def texts(passages: list[Row]) -> list[str]:
 
 def all_jobs(recipe: Recipe, setup: Setup) -> list[Job]:
     """Each comes later than the job that it reads."""
-    listed = (jobs(recipe, setup) for one in registry.signals().values() for jobs in one.jobs)
+    listed = (s.jobs(recipe, setup) for one in registry.signals().values() for s in one.stages)
     return sorted((job for jobs in listed for job in jobs), key=lambda job: bool(job.after))
 
 

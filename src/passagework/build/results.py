@@ -12,6 +12,10 @@ class Result(BaseModel, frozen=True):
     pass
 
 
+class Done(Result, frozen=True):
+    """Of a stage that others name when they need it."""
+
+
 class Shard(NamedTuple):
     number: int
     size: int = 0

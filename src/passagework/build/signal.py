@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from passagework.build.job import Jobs
 from passagework.build.probes import Prober
 from passagework.build.stage import Stage
 from passagework.indexes.ranked import Ranked
@@ -30,8 +29,6 @@ class Signal:
     pinned: tuple[Key[Any], ...] = ()
     """What `pin` adds to a snapshot's setup."""
     stages: tuple[Stage, ...] = ()
-    jobs: tuple[Jobs, ...] = ()
-    """Of its model stages."""
     stores: tuple[Store, ...] = ()
     folders: tuple[str, ...] = ()
     """How the names start of the files in a snapshot that its search reads."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passagework.build.context import Build
+from passagework.build.job import Jobs
 from passagework.build.results import Result, Shard
 from passagework.workspace.cache import Store
 from passagework.workspace.root import Workspace
@@ -23,12 +24,12 @@ class Forecast(NamedTuple):
     """Passages a second on two cores, from benchmarks/scale.py, until a workspace has its own."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stage:
     name: str
     doc: str
-    needs: tuple[type[Result], ...]
-    """It follows every stage that makes one of these, or a subclass of one."""
+    needs: "tuple[Stage | type[Result], ...]"
+    """It follows these stages, and all that make one of these results or a subclass of one."""
     makes: type[Result]
     run: Callable[[Build], Result]
     run_shard: Callable[[Build, Shard], None] | None = None
@@ -39,6 +40,7 @@ class Stage:
     """It uses every core or the GPU, so its shards take turns, in Airflow's model pool."""
     connects: bool = False
     """It needs the credentials of the recipe's Connections."""
+    jobs: Jobs = lambda recipe, setup: []
     stores: tuple[Store, ...] = ()
     erase: Callable[[Workspace, frozenset[str], Path], dict[str, int]] | None = None
     """Removes some documents from all that it keeps outside of its stores and of snapshots.
@@ -47,6 +49,9 @@ class Stage:
     """
     forecast: Callable[[Build, int, Mapping[str, int]], Forecast] | None = None
     """For a dry run, from the number of changed passages and of those that wait for each job."""
+
+    def meets(self, *needs: "Stage | type[Result]") -> bool:
+        return any(issubclass(self.makes, n) if isinstance(n, type) else n is self for n in needs)
 
     def is_on(self, build: Build) -> bool:
         return self.enabled is None or self.enabled(build)

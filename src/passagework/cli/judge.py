@@ -50,7 +50,7 @@ def _ask(workspace: Workspace, arguments: Namespace) -> str:
             f"Give the URL that serves {arguments.model} with --endpoint, such as "
             "http://localhost:8000/v1, or under `servers` in the recipe."
         ) from None
-    model = hub.served(arguments.model, str(endpoint), "judge")
+    model = hub.served(arguments.model, str(endpoint))
     server.check(model)
     pairs, unread = _pool(workspace, arguments), []
     for pair, answer in zip(pairs, llm_judge.answers(model, pairs, workspace.root), strict=True):

@@ -106,7 +106,8 @@ def _inherit(index: Any, parent: Path, wanted: np.ndarray) -> np.ndarray:
         _copy_graph(old.hnsw, index.hnsw, stays)
         target, index.ntotal = index.storage, int(stays.sum())
     elif hasattr(old, "base_index"):
-        _copy_training(old, index)
+        index.base_index, index.is_trained = faiss.clone_index(old.base_index), True
+        index.base_index.reset()  # Only its training is wanted.
     for places in np.array_split(np.flatnonzero(stays), len(keys) // (8 * _BLOCK) + 1):
         # Mapped afresh for each part, so that the pages of the last are let go.
         old = faiss.read_index(str(parent / INDEX), faiss.IO_FLAG_MMAP_IFC)
@@ -115,7 +116,10 @@ def _inherit(index: Any, parent: Path, wanted: np.ndarray) -> np.ndarray:
 
 
 def _copy_graph(old: Any, new: Any, stays: np.ndarray) -> None:
-    """FAISS cannot delete from a graph, so it is copied without those nodes and links to them."""
+    """FAISS cannot delete from a graph, so it is copied without those nodes and links to them.
+
+    This reads the arrays inside FAISS's HNSW, which is why pyproject.toml pins its minor version.
+    """
     import faiss
 
     levels = faiss.vector_to_array(old.levels)
@@ -141,20 +145,6 @@ def _copy_graph(old: Any, new: Any, stays: np.ndarray) -> None:
     entry = int(renumbered[old.entry_point])
     new.entry_point = entry if entry >= 0 else int(levels.argmax())
     new.max_level = int(levels[new.entry_point]) - 1
-
-
-def _copy_training(old: Any, new: Any) -> None:
-    import faiss
-
-    trained, blank = (faiss.downcast_index(one.base_index) for one in (old, new))
-    blank.nlist = trained.nlist
-    blank.quantizer.add(trained.quantizer.reconstruct_n(0, trained.nlist))
-    packer = blank.get_CodePacker()
-    lists = faiss.BlockInvertedLists(trained.nlist, packer)
-    packer.thisown = lists.thisown = False  # The index frees them.
-    blank.replace_invlists(lists, True)
-    faiss.copy_array_to_vector(faiss.vector_to_array(trained.pq.centroids), blank.pq.centroids)
-    blank.is_trained = new.is_trained = True
 
 
 def _in_blocks(

@@ -1,4 +1,8 @@
-"""ColBERT's token vectors, each compressed to a centroid and a quantised residual."""
+"""ColBERT's token vectors, each compressed to a centroid and a quantised residual.
+
+FAISS stores and searches them, and only MaxSim is done here. sentence-transformers' MaxSim would
+bring torch into every search, and PLAID libraries cannot read the indexes that workspaces hold.
+"""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Exporting a torch encoder to ONNX with int8 weights."""
+"""Exporting a torch encoder to ONNX with int8 weights.
+
+Optimum does this only for transformers 4, and does not check its result on the processor. So this
+calls torch's older, TorchScript exporter, which is why pyproject.toml has an upper bound for torch.
+"""
 
 import json
 import logging

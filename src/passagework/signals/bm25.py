@@ -32,6 +32,7 @@ _K1 = (0.6, 0.9, 1.2, 1.6, 2.2, 3.0, 3.8, 6.0, 10.0)
 _B = (0.2, 0.4, 0.6, 0.75, 0.87, 1.0)
 _DOC2QUERY = (0.0, 0.3, 1.0, 2.0)
 _BYTES_PER_CHARACTER = 1.26
+_NEEDS = Passages, *doc2query.STAGES
 
 
 class Bm25(Retriever):
@@ -88,14 +89,7 @@ def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecas
 class _Bm25(Signal):
     retriever, sparse, folders = Bm25, True, (TEXT,)
     stages = (
-        Stage(
-            "lucene",
-            "Write the catalog and the Lucene index.",
-            (Passages, doc2query.Generated),
-            TextIndex,
-            _index,
-            forecast=_forecast,
-        ),
+        Stage("lucene", "Write the Lucene index.", _NEEDS, TextIndex, _index, forecast=_forecast),
     )
 
     def systems(self, recipe: Recipe, earlier: Mapping[str, System]) -> dict[str, System]:

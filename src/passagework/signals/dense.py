@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Set
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path, PurePath
@@ -14,11 +15,11 @@ from pydantic import model_validator
 from passagework.build import coverage, indexing
 from passagework.build.context import Build
 from passagework.build.job import Encoder, Job, texts
-from passagework.build.model_stage import has_any, model_stage
+from passagework.build.job_stages import index_stage, model_stage
 from passagework.build.probes import DEPTH, Prober
-from passagework.build.results import Encoded, Indexed, Passages
+from passagework.build.results import Passages
 from passagework.build.signal import Signal
-from passagework.build.stage import Forecast, Stage
+from passagework.build.stage import Forecast
 from passagework.errors import InputError
 from passagework.hashing import digest
 from passagework.indexes.faiss_index import FaissIndex
@@ -108,22 +109,6 @@ _GENERATED = keyed("embed_queries", vectors=pa.list_(_VECTOR))
 _ASKED = memo("queries", _VECTOR)
 
 
-class _Vectors(Encoded, frozen=True):
-    pass
-
-
-class _OfPassages(_Vectors, frozen=True):
-    pass
-
-
-class _OfQueries(_Vectors, frozen=True):
-    pass
-
-
-class _VectorIndexes(Indexed, frozen=True):
-    pass
-
-
 def open_index(searcher: Searcher, name: str) -> FaissIndex:
     folder = searcher.folder / _FOLDER / name
     return searcher.once(folder, lambda: FaissIndex(folder))
@@ -194,26 +179,20 @@ def _jobs(recipe: Recipe, setup: Setup) -> list[Job]:
     return _of_passages(recipe, setup) + _of_queries(recipe, setup)
 
 
-def _index(build: Build) -> _VectorIndexes:
-    kind, passages = SETTINGS.of(build.recipe).index, build.result(Passages).passages
-    for number, job in enumerate(coverage.begun(build, _jobs)):
-        name, cache = _FOLDER + job.signal.removeprefix(_SIGNAL), job.cache(build)
-        with build.timed("faiss", number) as stage, build.database("passages") as db:
-            fresh_folder(build.draft / name)
-            made_from = [build.inputs["passages.parquet"]]
-            made_from += [digest(doc2query.view_kept(build, db))] if job.after else []
-            inputs = made_from + coverage.gaps(build, job), cache.folder.name, kind
-            # An approximate index keeps the vectors of deleted passages, so a purge starts afresh.
-            extends = build.declare(f"{name} model", cache.folder.name) and not build.plan.erasing
-            build.declare(name, *inputs)
-            if not (extends and build.inherit(name, *inputs)):
-                cache.view(db, "cached")
-                db.execute(tables.sql_file("stages/passage_rows"))
-                db.execute("CREATE TABLE asked (slot BIGINT)")
-                db.execute(tables.sql_file(f"stages/{'query' if job.after else 'passage'}_vectors"))
-                stage.computed = indexing.write_faiss(build, db, name, kind, extends=extends)
-            stage.reused = max(0, passages - stage.computed)
-    return _VectorIndexes()
+def _write(build: Build, job: Job, db: tables.Database) -> int:
+    name, model = _FOLDER + job.signal.removeprefix(_SIGNAL), job.cache(build).folder.name
+    made_from, kind = [build.inputs["passages.parquet"]], SETTINGS.of(build.recipe).index
+    made_from += [digest(doc2query.view_kept(build, db))] if job.after else []
+    build.declare(name, *(inputs := (made_from + coverage.gaps(build, job), model, kind)))
+    # An approximate index keeps the vectors of deleted passages, so a purge starts afresh.
+    extends = build.declare(f"{name} model", model) and not build.plan.erasing
+    fresh_folder(build.draft / name)
+    if extends and build.inherit(name, *inputs):
+        return 0
+    db.execute(tables.sql_file("stages/passage_rows"))
+    db.execute("CREATE TABLE asked (slot BIGINT)")
+    db.execute(tables.sql_file(f"stages/{'query' if job.after else 'passage'}_vectors"))
+    return indexing.write_faiss(build, db, name, kind, extends=extends)
 
 
 def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecast:
@@ -222,28 +201,17 @@ def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecas
     return Forecast(sum(max(changed, waiting[job.signal]) for job in jobs), size, 4000)
 
 
+_EMBEDDING = (
+    model_stage("embed", "Embed new passages.", _of_passages),
+    model_stage("embed_queries", "Embed the generated queries.", _of_queries, *doc2query.STAGES),
+)
+_INDEXING = index_stage("faiss", "Write the FAISS indexes.", _write, *_EMBEDDING)
+
+
 class _Dense(Signal):
     settings, pinned, retriever, folders = (SETTINGS,), (EMBEDDERS,), Dense, (_FOLDER,)
-    jobs, stores = (_jobs,), (_EMBEDDINGS, _GENERATED, _ASKED)
-    stages = (
-        model_stage("embed", "Embed new passages.", _of_passages, _OfPassages),
-        model_stage(
-            "embed_queries",
-            "Embed generated queries.",
-            _of_queries,
-            _OfQueries,
-            doc2query.Generated,
-        ),
-        Stage(
-            "faiss",
-            "Write the FAISS indexes.",
-            (Passages, _Vectors),
-            _VectorIndexes,
-            _index,
-            enabled=has_any(_jobs),
-            forecast=_forecast,
-        ),
-    )
+    stages = (*_EMBEDDING, replace(_INDEXING, forecast=_forecast))
+    stores = (_EMBEDDINGS, _GENERATED, _ASKED)
 
     def models(self, recipe: Recipe) -> dict[Role, list[str]]:
         return {_ROLE: [one.name for one in SETTINGS.of(recipe).used]}

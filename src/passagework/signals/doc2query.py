@@ -12,8 +12,7 @@ from pydantic import Field
 from passagework import progress
 from passagework.build.context import Build
 from passagework.build.job import Encoder, Job, texts
-from passagework.build.model_stage import model_stage
-from passagework.build.results import Encoded
+from passagework.build.job_stages import model_stage
 from passagework.build.signal import Signal
 from passagework.hashing import digest
 from passagework.models import roles
@@ -53,18 +52,6 @@ _SCORES = keyed("filter", scores=pa.list_(pa.float32()))
 _QUESTIONS = memo("questions", pa.list_(pa.string()), traceable=True)
 # Spares, in case the first is one of the passage's indexed queries.
 _QUESTIONS_TRIED = 3
-
-
-class Generated(Encoded, frozen=True):
-    """What it takes to know the queries to index."""
-
-
-class _Sampled(Generated, frozen=True):
-    pass
-
-
-class _Scored(Generated, frozen=True):
-    pass
 
 
 def generating(recipe: Recipe, setup: Setup) -> list[Job]:
@@ -157,13 +144,13 @@ def new_questions(build: Build, passages: list[Row], memos: Memos) -> Iterator[t
         yield from ((row, question) for question in unseen[:1])
 
 
+_EXPAND = model_stage("expand", "Generate queries for new passages.", generating)
+STAGES = _EXPAND, model_stage("refine", "Score the generated queries.", _scoring, _EXPAND)
+
+
 class _Doc2query(Signal):
     settings, tuned_under, pinned = (SETTINGS,), (SETTINGS.name,), (GENERATOR, _FILTER)
-    jobs, stores = (generating, _scoring), (_EXPANSIONS, _SCORES, _QUESTIONS)
-    stages = (
-        model_stage("expand", "Generate queries for new passages.", generating, _Sampled),
-        model_stage("refine", "Score the generated queries.", _scoring, _Scored, _Sampled),
-    )
+    stages, stores = STAGES, (_EXPANSIONS, _SCORES, _QUESTIONS)
 
     def models(self, recipe: Recipe) -> dict[roles.Role, list[str]]:
         own = SETTINGS.of(recipe)

@@ -1,4 +1,8 @@
-"""The loop that trains every part: AdamW over seeded batches, with a curve and checkpoints."""
+"""The loop that trains every part: AdamW over seeded batches, with a curve and checkpoints.
+
+transformers' Trainer wants a module and a loss for each batch, and pickles its checkpoints. Two
+parts here are bare tensors that learn from searches, and a workspace holds no pickle.
+"""
 
 import json
 import math

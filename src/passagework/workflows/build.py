@@ -13,6 +13,7 @@ def build_workspace(workspace: Workspace, options: Options, recipe: Recipe | Non
     try:
         with runner.leased(workspace, "build") as build:
             begin.begin(build, options, recipe=recipe)
-            return runner.make(build, Published)[0].message
+            runner.make(build, Published)
+            return build.result(Published).message
     except NothingToDo as reason:
         return str(reason)

@@ -8,7 +8,7 @@ from passagework.build.context import Build, Options
 from passagework.build.variants import read_variants
 from passagework.errors import InputError
 from passagework.recipe import Budget, Recipe
-from passagework.tasks.candidate import CLAIMS, Claimed, Recorded, Trying
+from passagework.tasks.candidate import CLAIM, CLAIMS, Recorded, Trying
 from passagework.workflows import begin, compare, runner
 from passagework.workflows.build import build_workspace
 from passagework.workspace import recipe_file
@@ -71,8 +71,9 @@ def build_some(workspace: Workspace, minutes: float | None) -> str:
     _existing(workspace)
     with runner.leased(workspace, "candidate", yields=True, patient=True) as build:
         plan_run(build, minutes)
-        runner.make(build, Claimed)
-        return runner.make(build, Recorded)[0].message
+        runner.make(build, CLAIM)
+        runner.make(build, Recorded)
+        return build.result(Recorded).message
 
 
 def compare_with_production(workspace: Workspace) -> list[Row]:

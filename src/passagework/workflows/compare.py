@@ -77,8 +77,9 @@ def _run(build: Build, variant: Variant, queries: list[Judged]) -> tuple[list[Ju
     runner.make(build, Files)
     began = time.monotonic()
     with _ledger_restored(build):
-        if not runner.make(build, Documents)[0].documents:
-            raise InputError("The sources have no documents, so there is nothing to compare.")
+        runner.make(build, Documents)
+    if not build.result(Documents).documents:
+        raise InputError("The sources have no documents, so there is nothing to compare.")
     runner.make(build, Validated)
     for one in build.result(Covered).coverage:
         if not one.is_whole:

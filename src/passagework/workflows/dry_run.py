@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from passagework import schemas
-from passagework.build import model_stage
+from passagework.build import job_stages
 from passagework.build.context import Build, Options
 from passagework.build.job import Job, all_jobs
 from passagework.build.results import Checked, Encoded, Indexed, Passages
@@ -41,7 +41,7 @@ def dry_run(workspace: Workspace, options: Options) -> list[Estimate] | str:
             begin.begin(build, options, dry=True)
         except NothingToDo as held:
             return str(held)
-        reading = runner.stages_for(Passages, build.results)
+        reading = runner.stages_for(Passages, lambda _: False)
         try:
             runner.make(build, Passages)
         except NothingToDo:
@@ -65,7 +65,7 @@ def _estimates(build: Build) -> Iterator[Estimate]:
         if stage.forecast and stage.is_on(build):
             yield _index(build, stage.name, stage.forecast(build, changed, waiting))
 
-    checking = runner.stages_for(Checked, lambda kind: issubclass(kind, Encoded | Indexed))
+    checking = runner.stages_for(Checked, lambda stage: stage.meets(Encoded, Indexed))
     last = "snapshot_id = (SELECT max(snapshot_id) FROM stage_totals WHERE stage = 'gate')"
     seconds = _from_history(
         build, "sum(seconds)", f"{last} AND stage IN {tuple(one.name for one in checking)}"
@@ -98,7 +98,7 @@ def _model(build: Build, db: tables.Database, job: Job, count: int) -> Estimate:
 
 
 def _sampled_rate(build: Build, db: tables.Database, job: Job) -> float | None:
-    pending = model_stage.pending(build, db, job)
+    pending = job_stages.pending(build, db, job)
     # Keys are hashes, so the first are a fair sample.
     rows = list(tables.rows(db, f"FROM ({pending}) ORDER BY key LIMIT {_WARM_UP + _SAMPLE}"))
     rate = None

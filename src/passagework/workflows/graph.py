@@ -18,7 +18,7 @@ FILE = "passagework_wiring/graph.json"
 def text() -> str:
     graphs = {
         "build": stages_for(Published, lambda _: False),
-        "candidate": stages_for(Recorded, lambda kind: kind is Documents),
+        "candidate": stages_for(Recorded, lambda stage: stage.meets(Documents)),
     }
     described = {name: [_node(one, stages) for one in stages] for name, stages in graphs.items()}
     return json.dumps(described, indent=1) + "\n"

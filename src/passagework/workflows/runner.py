@@ -14,47 +14,48 @@ from passagework.workers import cores, process_pool
 from passagework.workspace.files import remove_tree
 from passagework.workspace.root import Workspace
 
+type Need = Stage | type[Result]
 
-def makers(*kinds: type[Result]) -> list[Stage]:
-    return [stage for stage in registry.stages() if issubclass(stage.makes, kinds)]
+
+def makers(*needs: Need) -> list[Stage]:
+    return [stage for stage in registry.stages() if stage.meets(*needs)]
 
 
 def named(name: str) -> Stage:
     return {stage.name: stage for stage in registry.stages()}[name]
 
 
-def stages_for(wanted: type[Result], have: Callable[[type[Result]], object]) -> list[Stage]:
-    """All that it takes, but for the results that a run already has."""
-    reached, unseen = set[str](), makers(wanted)
+def stages_for(wanted: Need, is_done: Callable[[Stage], object]) -> list[Stage]:
+    reached, unseen = set[Stage](), makers(wanted)
     while unseen:
-        if (stage := unseen.pop()).name not in reached and not have(stage.makes):
-            reached.add(stage.name)
+        if (stage := unseen.pop()) not in reached and not is_done(stage):
+            reached.add(stage)
             unseen += makers(*stage.needs)
-    left, ordered = [stage for stage in registry.stages() if stage.name in reached], []
+    left, ordered = [stage for stage in registry.stages() if stage in reached], []
     while left:
-        ready = (s for s in left if not any(issubclass(other.makes, s.needs) for other in left))
+        ready = (stage for stage in left if not any(other.meets(*stage.needs) for other in left))
         # Models go first, so that no index is written while the budget's clock runs.
         ordered.append(min(ready, key=lambda stage: not stage.runs_model))
         left.remove(ordered[-1])
     return ordered
 
 
-def make[R: Result](build: Build, wanted: type[R]) -> list[R]:
-    """Run what is missing for every result of this kind, and return those."""
-    for stage in stages_for(wanted, build.results):
+def make(build: Build, wanted: Need) -> None:
+    """Run all that is missing. A result that the workflow kept itself stands in for its stage."""
+
+    def is_done(stage: Stage) -> object:
+        return build.results(stage.makes, stage.name) or build.results(stage.makes, "")
+
+    for stage in stages_for(wanted, is_done):
         if stage.is_on(build):
             build.lease.check()
-            build.keep(stage.run(build))
-            if shards := planned(build, stage):
-                _run_shards(build, stage, shards)
-    return build.results(wanted)
+            build.keep(stage.run(build), stage.name)
+            if stage.run_shard:
+                _run_shards(build, stage, planned(build, stage))
 
 
 def planned(build: Build, stage: Stage) -> tuple[Shard, ...]:
-    """A stage's shards, once it has run. Most stages have none."""
-    return tuple(
-        s for one in build.results(stage.makes) if isinstance(one, Sharded) for s in one.shards
-    )
+    return build.results(Sharded, stage.name)[0].shards
 
 
 @contextmanager

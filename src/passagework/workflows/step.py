@@ -157,7 +157,7 @@ def _stage(build: Build, stage: Stage, shard: int | None) -> Answer:
         return {}
     for need in stage.needs:  # These are there, unless the DAG files are older than this code.
         runner.make(build, need)
-    build.keep(result := stage.run(build))
+    build.keep(result := stage.run(build), stage.name)
     if isinstance(result, Sharded):
         return {"value": [{"number": one.number, "label": one.label} for one in result.shards]}
     if isinstance(result, Outcome):

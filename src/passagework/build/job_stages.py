@@ -1,4 +1,4 @@
-"""A stage that runs passages through models and into their caches, a shard at a time."""
+"""The stages of a signal: running its jobs into their caches, and indexing their outputs."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -7,12 +7,14 @@ from functools import partial
 from itertools import islice
 
 from passagework import progress
-from passagework.build import budget, shards
+from passagework.build import budget, coverage, shards
 from passagework.build.context import Build
 from passagework.build.job import Job, Jobs
-from passagework.build.results import Encoded, Passages, Result, Shard
+from passagework.build.results import Encoded, Indexed, Passages, Shard
 from passagework.build.stage import Stage
+from passagework.recipe import Recipe
 from passagework.workspace import tables
+from passagework.workspace.manifest import Setup
 from passagework.workspace.tables import Row
 
 _BATCH = 256
@@ -20,23 +22,37 @@ _FIRST_BATCH = 16
 _BATCH_SECONDS = 10
 
 
-def model_stage(
-    name: str, doc: str, jobs: Jobs, makes: type[Encoded], needs: type[Result] = Passages
-) -> Stage:
+def model_stage(name: str, doc: str, jobs: Jobs, *after: Stage) -> Stage:
+    def plan(build: Build) -> Encoded:
+        return Encoded(shards=_plan(build, name, jobs(build.recipe, build.setup)))
+
+    on, shard = partial(_has_any, jobs), partial(_run, name, jobs)
     return Stage(
-        name,
-        doc,
-        (needs,),
-        makes,
-        lambda build: makes(shards=_plan(build, name, jobs(build.recipe, build.setup))),
-        partial(_run, name, jobs),
-        enabled=has_any(jobs),
-        runs_model=True,
+        name, doc, after or (Passages,), Encoded, plan, shard, on, runs_model=True, jobs=jobs
     )
 
 
-def has_any(jobs: Jobs) -> Callable[[Build], bool]:
-    return lambda build: bool(jobs(build.recipe, build.setup))
+def index_stage(
+    name: str, doc: str, write: Callable[[Build, Job, tables.Database], int], *after: Stage
+) -> Stage:
+    """`write` indexes the views `passages` and `cached`, and returns the entries that it added."""
+
+    def jobs(recipe: Recipe, setup: Setup) -> list[Job]:
+        return [job for stage in after for job in stage.jobs(recipe, setup)]
+
+    def run(build: Build) -> Indexed:
+        for number, job in enumerate(coverage.begun(build, jobs)):
+            with build.timed(name, number) as stage, build.database("passages") as db:
+                job.cache(build).view(db, "cached")
+                stage.computed = write(build, job, db)
+                stage.reused = max(0, coverage.expected(build, job) - stage.computed)
+        return Indexed()
+
+    return Stage(name, doc, after, Indexed, run, enabled=partial(_has_any, jobs))
+
+
+def _has_any(jobs: Jobs, build: Build) -> bool:
+    return bool(jobs(build.recipe, build.setup))
 
 
 def pending(build: Build, db: tables.Database, job: Job) -> str:
