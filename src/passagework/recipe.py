@@ -24,8 +24,31 @@ class Ingest(Settings):
     id_prefix: str = ""
     exclude: OneOrMore[str] = ()
     encoding: str = "utf-8-sig"
-    # Left out when off, since the options are part of the parse cache's key.
+    # These are left out at their defaults, since the options are part of the parse cache's key.
     feed: bool = Field(default=False, exclude_if=lambda on: not on)
+    keep: OneOrMore[str] = Field(default=(), exclude_if=lambda given: not given)
+    drop: OneOrMore[str] = Field(default=(), exclude_if=lambda given: not given)
+    formats: dict[str, Name] = Field(default={}, exclude_if=lambda given: not given)
+    gitignore: bool = Field(default=True, exclude_if=lambda on: on)
+    url_prefix: str | None = Field(default=None, exclude_if=lambda given: given is None)
+
+    @field_validator("keep", "drop")
+    @classmethod
+    def _are_selectors(cls, selectors: tuple[str, ...]) -> tuple[str, ...]:
+        for selector in selectors:
+            import cssselect
+
+            try:
+                cssselect.HTMLTranslator().css_to_xpath(selector)
+            except (cssselect.SelectorError, RecursionError):
+                raise ValueError(f"{selector!r} is not a CSS selector that can be used") from None
+        return selectors
+
+    @field_validator("formats")
+    @classmethod
+    def _by_suffix(cls, formats: dict[str, str]) -> dict[str, str]:
+        """`*.CONF`, `.conf` and `conf` are one suffix."""
+        return {f".{suffix.lstrip('*.').lower()}": name for suffix, name in formats.items()}
 
 
 class Source(Settings):

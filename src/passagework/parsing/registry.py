@@ -36,6 +36,7 @@ FORMATS = (
     Format("warc", ".warc .wet", rb"WARC/\d"),
     Format("html", ".html .htm .xhtml", _HTML, isolated=True),
     Format("pdf", ".pdf", rb"%PDF-", isolated=True),
+    Format("images", ".png .jpg .jpeg .tif .tiff .webp .bmp", isolated=True),
     Format("word", ".docx", isolated=True),
     Format("slides", ".pptx", isolated=True),
     Format("workbook", ".xlsx .xlsm", isolated=True),
