@@ -8,7 +8,8 @@ from datetime import date, time
 from passagework.parsing import limits
 from passagework.parsing.dates import iso_date
 from passagework.parsing.failures import too_large
-from passagework.parsing.records import Document, Record, Reject, Section
+from passagework.parsing.layout import paragraphs
+from passagework.parsing.records import Block, Document, Record, Reject, label
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -47,15 +48,18 @@ def clean(record: Record, id_prefix: str) -> Record:
     if record.deleted:
         return replace(record, docid=docid, path=path)
     text, title = storable(record.text), storable(record.title).strip()
-    sections = sorted(record.sections, key=lambda section: section.start)
+    blocks, scans = record.blocks, record.scans
     if not text or text.isspace():
-        if not title:
+        if not title and not scans:
             reason = f"empty: no text (id {docid})" if record.record else "empty: no text"
             return Reject(reason=reason, path=path, record=record.record)
-        text, sections = title, []
+        text, blocks = "" if scans else title, ()
+        scans = tuple(replace(scan, start=0) for scan in scans)
     elif len(title) > limits.TITLE_LENGTH and title not in text:
-        text = f"{title}\n\n{text}"
-        sections = [replace(part, start=part.start + len(title) + 2) for part in sections]
+        text, shift = f"{title}\n\n{text}", len(title) + 2
+        moved = [replace(b, start=b.start + shift, end=b.end + shift) for b in blocks]
+        blocks = (Block("paragraph", 0, len(title)), *moved) if moved else ()
+        scans = tuple(replace(scan, start=scan.start + shift) for scan in scans)
     if len(text) > limits.RECORD_SIZE:
         reason = too_large("its text", limits.RECORD_SIZE)
         return Reject(reason=reason, path=path, record=record.record)
@@ -65,17 +69,19 @@ def clean(record: Record, id_prefix: str) -> Record:
         text=text,
         path=path,
         record=record.record,
-        title=_label(title),
+        title=label(title),
         url=storable(record.url) if record.url else None,
         date=iso_date(storable(record.date)) if record.date else None,
         metadata={storable(str(key)): jsonable(value) for key, value in record.metadata.items()},
         links=tuple(dict.fromkeys(storable(link) for link in record.links if link)),
-        sections=tuple(
-            Section(part.start, part.page, _label(storable(part.heading or "")) or None)
-            for part in sections
-        ),
+        blocks=tuple(map(_storable_block, blocks)) or paragraphs(text),
+        scans=scans,
+        fidelity=record.fidelity
+        and replace(record.fidelity, sample=storable(record.fidelity.sample)),
     )
 
 
-def _label(text: str) -> str:
-    return text if len(text) <= limits.TITLE_LENGTH else text[:200].rstrip() + "…"
+def _storable_block(block: Block) -> Block:
+    sheet, anchor = block.sheet and storable(block.sheet), block.anchor and storable(block.anchor)
+    is_same = (sheet, anchor) == (block.sheet, block.anchor)
+    return block if is_same else replace(block, sheet=sheet, anchor=anchor)

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from passagework.parsing import limits
 from passagework.parsing.failures import FileError, too_large, undecodable
+from passagework.parsing.layout import Layout
 from passagework.parsing.records import Document, Reject
 from passagework.recipe import Ingest
 
@@ -52,7 +53,9 @@ class Item:
     """The same bytes as a local file. Always set for a format that seeks or is isolated."""
     origin: Origin = field(default_factory=Origin)
 
-    def document(self, text: str, **fields: Any) -> Document:
+    def document(self, text: str | Layout, **fields: Any) -> Document:
+        if isinstance(text, Layout):
+            text, fields = text.text, {"blocks": text.blocks, "scans": text.scans} | fields
         origin = self.origin
         known: dict[str, Any] = {"docid": self.docid, "record": origin.record} | fields
         known["url"] = origin.url or fields.get("url")

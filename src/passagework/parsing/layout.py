@@ -1,51 +1,120 @@
-"""A document's text, put together block by block, with its pages and headings."""
+"""A document's text, put together block by block."""
 
+import re
 from collections.abc import Iterable
 
 from passagework.parsing import limits
 from passagework.parsing.failures import FileError, too_large
-from passagework.parsing.records import Section
+from passagework.parsing.records import Block, Kind, Scan
+
+_BAR = re.compile(r"(?<!\S)\|(?!\S)")
+_BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 
 
 class Layout:
+    """Each block takes the page, slide, sheet and line that are set when it is added."""
+
     def __init__(self) -> None:
         self._parts: list[str] = []
         self._length = 0
-        self._sections: list[Section] = []
+        self._blocks: list[Block] = []
+        self._scans: list[Scan] = []
         self.page: int | None = None
-        self.heading: str | None = None
+        self.slide: int | None = None
+        self.sheet: str | None = None
+        self.line: int | None = None
 
-    def add(self, block: str, gap: str = "\n\n") -> None:
-        """Adds text under the current page and heading."""
-        if not (block := block.strip()):
+    def add(self, text: str, gap: str = "\n\n", anchor: str | None = None) -> None:
+        """A paragraph. A gap of a space, or of nothing, continues a sentence across a page."""
+        self._add("paragraph", text.strip(), gap, anchor=anchor)
+
+    def add_heading(self, text: str, level: int, anchor: str | None = None) -> None:
+        self._add("heading", " ".join(text.split()), level=level, anchor=anchor)
+
+    def add_list(self, items: Iterable[str], anchor: str | None = None) -> None:
+        """An item to a line, each with whatever marker and indentation it is given."""
+        lines = filter(None, map(str.rstrip, items))
+        self._add("list", "\n".join(lines).strip(), anchor=anchor)
+
+    def add_code(self, text: str, anchor: str | None = None) -> None:
+        """Keeps every line and its indentation, less the blank lines at either end."""
+        text = text.rstrip()
+        indent = len(text) - len(text.lstrip())
+        self._add("code", text[text.rfind("\n", 0, indent) + 1 :], anchor=anchor)
+
+    def add_table(
+        self, rows: Iterable[Iterable[str]], header_rows: int = 1, anchor: str | None = None
+    ) -> None:
+        """A row to a line, which `cells` splits again. Only the blank margins are left out."""
+        kept: list[list[str]] = []
+        headers = size = right = 0
+        left = limits.RECORD_SIZE
+        for number, row in enumerate(rows):
+            texts = [" ".join(cell.split()) for cell in row]
+            if filled := [column for column, cell in enumerate(texts) if cell]:
+                left, right = min(left, filled[0]), max(right, filled[-1] + 1)
+                kept.append([_BAR.sub(r"\\|", c) if "|" in c else c for c in texts[:right]])
+                headers += number < header_rows
+                size += sum(map(len, texts)) + 3 * right
+                self._check(size)
+        lines = (" | ".join(row[left:] + [""] * (right - len(row))).strip() for row in kept)
+        self._check(3 * (right - left) * len(kept))
+        self._add("table", "\n".join(lines), header_rows=headers, anchor=anchor)
+
+    def add_scan(self, image: bytes) -> None:
+        self._scans.append(Scan(self.page or 1, self._length, image))
+
+    def _add(
+        self,
+        kind: Kind,
+        text: str,
+        gap: str = "\n\n",
+        level: int = 0,
+        header_rows: int = 0,
+        anchor: str | None = None,
+    ) -> None:
+        if not text:
             return
-        if self._parts:
-            self._parts.append(gap)
-            self._length += len(gap)
-        last = self._sections[-1] if self._sections else Section(0)
-        if (last.page, last.heading) != (self.page, self.heading):
-            self._sections.append(Section(self._length, self.page, self.heading))
-        self._parts.append(block)
-        self._length += len(block)
-        if self._length > limits.RECORD_SIZE:
+        gap = gap if self._parts else ""
+        start = self._length + len(gap)
+        self._check(len(gap) + len(text))
+        self._parts += (gap, text)
+        self._length = start + len(text)
+        place = (self.page, self.slide, self.sheet, self.line, anchor)
+        self._blocks.append(Block(kind, start, self._length, level, header_rows, *place))
+
+    def _check(self, more: int) -> None:
+        if self._length + more > limits.RECORD_SIZE:
             raise FileError(too_large("its text", limits.RECORD_SIZE))
-
-    def add_heading(self, heading: str) -> None:
-        if heading := " ".join(heading.split()):
-            self.heading = heading
-            self.add(heading)
-
-    def add_table(self, rows: Iterable[Iterable[str]]) -> None:
-        gap = "\n\n"
-        for row in rows:
-            if line := " | ".join(" ".join(cell.split()) for cell in row if cell.strip()):
-                self.add(line, gap)
-                gap = "\n"
 
     @property
     def text(self) -> str:
         return "".join(self._parts)
 
     @property
-    def sections(self) -> tuple[Section, ...]:
-        return tuple(self._sections)
+    def blocks(self) -> tuple[Block, ...]:
+        return tuple(self._blocks)
+
+    @property
+    def scans(self) -> tuple[Scan, ...]:
+        return tuple(self._scans)
+
+
+def cells(line: str) -> list[str]:
+    """The cells of one line of a table. A lone bar inside a cell is written `\\|`."""
+    return [re.sub(r"(?<!\S)\\\|(?!\S)", "|", cell.strip()) for cell in _BAR.split(line)]
+
+
+def paragraphs(text: str, numbered: bool = False) -> tuple[Block, ...]:
+    """The blocks of a text that has no markup. `numbered` says that its lines are a file's."""
+    blocks = []
+    start = counted = 0
+    line = 1
+    for end in (*(gap.end() for gap in _BLANK_LINE.finditer(text)), len(text)):
+        if part := text[start:end].lstrip():
+            start = end - len(part)
+            line, counted = line + text.count("\n", counted, start), start
+            stop = start + len(part.rstrip())
+            blocks.append(Block("paragraph", start, stop, line=line if numbered else None))
+        start = end
+    return tuple(blocks)

@@ -16,7 +16,7 @@ _BLOCKS = {
 
 def lay_out(root: etree._Element, first_heading: str = "") -> Layout:
     layout = Layout()
-    layout.add_heading(first_heading)
+    layout.add_heading(first_heading, 1)
     pending: list[str] = []
     gap = "\n\n"
     preformatted = 0
@@ -30,7 +30,7 @@ def lay_out(root: etree._Element, first_heading: str = "") -> Layout:
             gap = max(gap, next_gap, key=len)
             return
         if heading:
-            layout.add_heading(text)
+            layout.add_heading(text, 1)
         elif preformatted:
             layout.add(text, gap)
         else:

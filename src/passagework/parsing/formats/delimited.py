@@ -27,7 +27,7 @@ def read(item: Item) -> Iterator[Record]:
     else:
         layout = Layout()
         layout.add_table(table.lines())
-        yield item.document(layout.text)
+        yield item.document(layout)
 
 
 def _is_ids_and_texts(head: list[Row]) -> bool:

@@ -39,9 +39,7 @@ def read(item: Item) -> Iterator[Record]:
     links = _links(page, url, base)
     title = title or " ".join(page.xpath("string(//h1)").split())
     layout = _main_text(page)
-    yield item.document(
-        layout.text, title=title, url=url, date=date, links=links, sections=layout.sections
-    )
+    yield item.document(layout, title=title, url=url, date=date, links=links)
 
 
 def whole_text(markup: str) -> str:

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from passagework.parsing.fields import as_text, describe
 from passagework.parsing.items import Item
-from passagework.parsing.records import Record, Section
+from passagework.parsing.records import Block, Record
 
 _FRONT_MATTER = re.compile(
     r"---[ \t]*\r?\n(.{0,20000}?)\r?\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.S
@@ -26,7 +26,7 @@ def read(item: Item) -> Iterator[Record]:
     starts = [0, *(ending.end() for ending in re.finditer(r"\r\n?|\n", text))]
     references: dict[str, object] = {}
     tokens = _BLOCKS.parse(text, references)
-    sections, links = [], []
+    blocks, links = [], []
     for before, token in pairwise(tokens):
         is_heading = before.type == "heading_open"
         if token.type != "inline" or not (is_heading or re.search(r"[\[<]", token.content)):
@@ -35,11 +35,12 @@ def read(item: Item) -> Iterator[Record]:
         links += [str(span.attrs["href"]) for span in spans if span.type == "link_open"]
         if is_heading and before.map:
             heading = _words(spans)
-            sections.append(Section(starts[before.map[0]], heading=heading))
+            start = text.find(token.content, starts[before.map[0]])
+            blocks.append(Block("heading", start, start + len(token.content), int(before.tag[1])))
             if not title and before.tag == "h1":
                 title = heading
     found = {"links": tuple(link for link in links if not link.startswith("#"))} | describe(fields)
-    yield item.document(text, title=title, sections=tuple(sections), **found)
+    yield item.document(text, title=title, blocks=tuple(blocks), **found)
 
 
 def _words(spans: list[Token]) -> str:

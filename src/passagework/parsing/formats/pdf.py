@@ -52,12 +52,11 @@ def read(item: Item) -> Iterator[Record]:
     metadata = {key.lower(): info.get(key) for key in ("Author", "Subject", "Keywords")}
     metadata |= {"pages": pages, "pages_without_text": blank}
     yield item.document(
-        layout.text,
+        layout,
         title=info.get("Title", ""),
         date=created and created[1],
         metadata={key: value for key, value in metadata.items() if value},
         links=tuple(links),
-        sections=layout.sections,
     )
 
 

@@ -19,10 +19,10 @@ def read(item: Item) -> Iterator[Record]:
     links: list[str] = []
     first = ""
     for number, slide in enumerate(deck.slides, 1):
-        layout.page, layout.heading = number, None
+        layout.slide = number
         if (title := slide.shapes.title) is not None and title.has_text_frame:
-            layout.add_heading(title.text)
-            first = first or layout.heading or ""
+            layout.add_heading(title.text, 1)
+            first = first or " ".join(title.text.split())
         for shape in slide.shapes:
             if shape != title:
                 _add(layout, shape)
@@ -30,8 +30,7 @@ def read(item: Item) -> Iterator[Record]:
             layout.add(notes.text.replace("\v", "\n"))
         links += office.links(slide.part)
     yield item.document(
-        layout.text,
-        sections=layout.sections,
+        layout,
         links=tuple(links),
         **office.properties(deck.core_properties, first),
     )

@@ -34,19 +34,17 @@ def read(item: Item) -> Iterator[Record]:
                 map(_text, _nearest(row, (_CELL,))) for row in _nearest(block, (_ROW,))
             )
         elif re.fullmatch(r"title|heading \d", style := styles.get(block.style, "")):
-            layout.add_heading(_text(block))
+            layout.add_heading(_text(block), 1 if style == "title" else int(style[-1]))
             if not title and style in ("title", "heading 1"):
-                title = layout.heading or ""
+                title = " ".join(_text(block).split())
         else:
             layout.add(_text(block))
 
-    layout.heading = None
     parts = (r.target_part for r in document.part.rels.values() if r.reltype.endswith(_MARGINS))
     for text in dict.fromkeys(_text(parse_xml(part.blob)) for part in parts):
         layout.add(text)
     yield item.document(
-        layout.text,
-        sections=layout.sections,
+        layout,
         links=tuple(office.links(document.part)),
         **office.properties(document.core_properties, title),
     )

@@ -33,12 +33,11 @@ def read(item: Item) -> Iterator[Record]:
             if table.header:
                 yield from table.records(ordinals)
             else:
-                layout.add_heading(name)
+                layout.sheet = name
+                layout.add_heading(name, 1)
                 layout.add_table(table.lines())
         if layout.text:
-            yield item.document(
-                layout.text, title=book.properties.title or "", sections=layout.sections
-            )
+            yield item.document(layout, title=book.properties.title or "")
 
 
 def rows(sheet: Any) -> Iterator[Row]:
