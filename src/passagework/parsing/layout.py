@@ -8,6 +8,8 @@ from passagework.parsing.failures import FileError, too_large
 from passagework.parsing.records import Block, Kind, Scan
 
 _BAR = re.compile(r"(?<!\S)\|(?!\S)")
+_LIKE_A_BAR = re.compile(r"(?<!\S)\\*\|(?!\S)")
+_ESCAPE = re.compile(r"(?<!\S)\\(?=\\*\|(?!\S))")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 
 
@@ -53,7 +55,7 @@ class Layout:
             texts = [" ".join(cell.split()) for cell in row]
             if filled := [column for column, cell in enumerate(texts) if cell]:
                 left, right = min(left, filled[0]), max(right, filled[-1] + 1)
-                kept.append([_BAR.sub(r"\\|", c) if "|" in c else c for c in texts[:right]])
+                kept.append([_escaped(cell) for cell in texts[:right]])
                 headers += number < header_rows
                 size += sum(map(len, texts)) + 3 * right
                 self._check(size)
@@ -102,7 +104,11 @@ class Layout:
 
 def cells(line: str) -> list[str]:
     """The cells of one line of a table. A lone bar inside a cell is written `\\|`."""
-    return [re.sub(r"(?<!\S)\\\|(?!\S)", "|", cell.strip()) for cell in _BAR.split(line)]
+    return [_ESCAPE.sub("", cell.strip()) for cell in _BAR.split(line)]
+
+
+def _escaped(cell: str) -> str:
+    return _LIKE_A_BAR.sub(r"\\\g<0>", cell) if "|" in cell else cell
 
 
 def paragraphs(text: str, numbered: bool = False) -> tuple[Block, ...]:
