@@ -1,21 +1,68 @@
-"""PDF, through its text layer."""
+"""PDF: PDFium gives the characters and their places, and `parsing.pdf` finds the structure."""
 
-import ctypes
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from passagework.parsing import limits
 from passagework.parsing.failures import FileError, too_large
+from passagework.parsing.fidelity import measure
 from passagework.parsing.items import Item
 from passagework.parsing.layout import Layout
+from passagework.parsing.pdf import annotations, scans
+from passagework.parsing.pdf.compose import Composition
+from passagework.parsing.pdf.headings import Outline, is_junk_title, outline_key
+from passagework.parsing.pdf.page import Page, rows_of
+from passagework.parsing.pdf.text_layer import TextLayer, frame
 from passagework.parsing.records import Record
 
 
 def read(item: Item) -> Iterator[Record]:
+    pages, texts = [], []
+    links: list[str] = []
+    pictures = scans.Pictures()
+    with closing(_open(item)) as pdf:
+        for number in range(1, len(pdf) + 1):
+            with closing(pdf[number - 1]) as source:
+                page, plain = _page(pdf, source, number, pictures)
+                links += annotations.links(pdf, source)
+            pages.append(page)
+            texts.append(plain)
+        outline = _outline(pdf)
+        try:
+            info = pdf.get_metadata_dict()
+        except UnicodeError:
+            info = {}
+
+    composition, layout = Composition(pages, outline), Layout()
+    for page in pages:
+        if page.is_scan:
+            layout.page = page.number
+            layout.add_scan(pictures.images[page.number])
+        composition.write(page.number, layout)
+    if not layout.blocks and not layout.scans:
+        raise FileError("empty: every page is blank")
+
+    title = info.get("Title", "")
+    created = re.match(r"(?:D:)?(\d{8})", info.get("CreationDate", ""))
+    blank = [number for number, text in enumerate(texts, 1) if not text.strip()]
+    metadata = {key.lower(): info.get(key) for key in ("Author", "Subject", "Keywords")}
+    metadata |= {"pages": len(pages), "pages_without_text": blank}
+    yield item.document(
+        layout,
+        title=composition.title if is_junk_title(title) else title,
+        date=created and created[1],
+        metadata={key: value for key, value in metadata.items() if value},
+        links=tuple(links),
+        fidelity=measure("\n".join(texts), "\n".join((layout.text, *composition.running))),
+    )
+
+
+def _open(item: Item) -> pdfium.PdfDocument:
     assert item.disk is not None
     if item.disk.stat().st_size > limits.DOCUMENT_FILE_SIZE:
         raise FileError(too_large("the file", limits.DOCUMENT_FILE_SIZE))
@@ -25,46 +72,41 @@ def read(item: Item) -> Iterator[Record]:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise FileError("encrypted: it needs a password", unreadable=True) from None
         raise
-
-    layout = Layout()
-    links: list[str] = []
-    blank: list[int] = []
-    with closing(pdf):
-        for number in range(1, len(pdf) + 1):
-            with closing(pdf[number - 1]) as page:
-                text = page.get_textpage().get_text_range(errors="replace")
-                links += _links(pdf, page)
-            # PDFium marks a hyphen that only breaks a word across lines.
-            text = re.sub("[\x02\ufffe]", "", text).replace("\r\n", "\n")
-            layout.page = number
-            layout.add(text)
-            if not text.strip():
-                blank.append(number)
-        pages = len(pdf)
-        try:
-            info = pdf.get_metadata_dict()
-        except UnicodeError:
-            info = {}
-    if not layout.text:
-        raise FileError("scanned or blank: no page has a text layer; run OCR on it first")
-
-    created = re.match(r"(?:D:)?(\d{8})", info.get("CreationDate", ""))
-    metadata = {key.lower(): info.get(key) for key in ("Author", "Subject", "Keywords")}
-    metadata |= {"pages": pages, "pages_without_text": blank}
-    yield item.document(
-        layout,
-        title=info.get("Title", ""),
-        date=created and created[1],
-        metadata={key: value for key, value in metadata.items() if value},
-        links=tuple(links),
-    )
+    if pdf.get_formtype() == raw.FORMTYPE_XFA_FULL:
+        pdf.close()
+        raise FileError("unsupported format: a dynamic XFA form; print it to PDF from Adobe Reader")
+    pdf.init_forms()
+    return pdf
 
 
-def _links(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> Iterator[str]:
-    position, link = ctypes.c_int(0), raw.FPDF_LINK()
-    while raw.FPDFLink_Enumerate(page, position, link):
-        action = raw.FPDFLink_GetAction(link)
-        if action and (size := raw.FPDFAction_GetURIPath(pdf, action, None, 0)):
-            buffer = ctypes.create_string_buffer(size)
-            raw.FPDFAction_GetURIPath(pdf, action, buffer, size)
-            yield buffer.value.decode(errors="replace")
+def _page(
+    pdf: pdfium.PdfDocument, source: pdfium.PdfPage, number: int, pictures: scans.Pictures
+) -> tuple[Page, str]:
+    """The page, and its plain text to check the reading against."""
+    layer = TextLayer(source)
+    plain = layer.plain
+    is_garbled = scans.is_garbled(plain)
+    directions = {} if is_garbled else layer.spans()
+    if is_garbled or scans.is_scan(source, plain):
+        pictures.add(number, scans.picture(source, with_text=is_garbled))
+
+    lengths = {angle: sum(len(s.text) for s in spans) for angle, spans in directions.items()}
+    angle = max(lengths, key=lengths.__getitem__, default=source.get_rotation())
+    spans = directions.pop(angle, [])
+    fields, notes = annotations.fields_and_notes(pdf, source)
+    rows = rows_of(spans + [field.span(spans, angle) for field in fields])
+    _, top, _, bottom = frame(source.get_bbox(), angle)
+    asides = [rows_of(spans) for spans in directions.values()]
+    page = Page(number, rows, top, bottom, asides, notes, number in pictures.images)
+    return page, "" if is_garbled else plain
+
+
+def _outline(pdf: pdfium.PdfDocument) -> Outline:
+    outline: Outline = defaultdict(dict)
+    for entry in pdf.get_toc():
+        target = entry.get_dest()
+        with suppress(UnicodeError):
+            key = outline_key(entry.get_title())
+            if key and target and (index := target.get_index()) is not None:
+                outline[index + 1].setdefault(key, min(entry.level + 1, 6))
+    return outline

@@ -1,0 +1,1 @@
+"""From words at places on pages to headings, paragraphs and tables. OCR uses it too."""
