@@ -23,7 +23,7 @@ class Ingest(Settings):
     id_from_stem: bool = False
     id_prefix: str = ""
     exclude: OneOrMore[str] = ()
-    encoding: str = "utf-8-sig"
+    encoding: str = "auto"
     # These are left out at their defaults, since the options are part of the parse cache's key.
     feed: bool = Field(default=False, exclude_if=lambda on: not on)
     keep: OneOrMore[str] = Field(default=(), exclude_if=lambda given: not given)
@@ -31,6 +31,12 @@ class Ingest(Settings):
     formats: dict[str, Name] = Field(default={}, exclude_if=lambda given: not given)
     gitignore: bool = Field(default=True, exclude_if=lambda on: on)
     url_prefix: str | None = Field(default=None, exclude_if=lambda given: given is None)
+
+    @field_validator("encoding")
+    @classmethod
+    def _old_default(cls, encoding: str) -> str:
+        """Earlier releases wrote this into every recipe, so it is nobody's choice."""
+        return "auto" if encoding == "utf-8-sig" else encoding
 
     @field_validator("keep", "drop")
     @classmethod

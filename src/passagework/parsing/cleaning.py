@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import date, time
 
 from passagework.parsing import limits
 from passagework.parsing.dates import iso_date
-from passagework.parsing.failures import too_large
+from passagework.parsing.failures import too_deep, too_large
 from passagework.parsing.layout import paragraphs
 from passagework.parsing.records import Block, Document, Record, Reject, label
 
@@ -47,6 +48,8 @@ def clean(record: Record, id_prefix: str) -> Record:
     docid = storable(id_prefix + record.docid)
     if record.deleted:
         return replace(record, docid=docid, path=path)
+    if _is_too_deep(record.metadata):
+        return Reject(reason=too_deep("its metadata"), path=path, record=record.record)
     text, title = storable(record.text), storable(record.title).strip()
     blocks, scans = record.blocks, record.scans
     if not text or text.isspace():
@@ -79,6 +82,17 @@ def clean(record: Record, id_prefix: str) -> Record:
         fidelity=record.fidelity
         and replace(record.fidelity, sample=storable(record.fidelity.sample)),
     )
+
+
+def _is_too_deep(metadata: dict[str, object]) -> bool:
+    level: Iterable[object] = metadata.values()
+    for _ in range(limits.METADATA_DEPTH + 1):
+        # By identity, since one list may stand in many places.
+        nested = {id(one): one for one in level if isinstance(one, dict | list | tuple)}
+        if not nested:
+            return False
+        level = [v for o in nested.values() for v in (o.values() if isinstance(o, dict) else o)]
+    return True
 
 
 def _storable_block(block: Block) -> Block:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from email.utils import parsedate_to_datetime
 
 _NUMERIC = re.compile(r"(\d{1,4})([-/.])(\d{1,2})\2(\d{1,4})")
@@ -18,6 +18,13 @@ def iso_date(written: str) -> str | None:
     if moment.tzinfo is None and moment.time() == time():
         return moment.date().isoformat()
     return moment.isoformat()
+
+
+def iso_time(seconds: float) -> str | None:
+    """A file's time in UTC, to the second, unless it is beyond any calendar."""
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+    return None
 
 
 def _parse(written: str) -> datetime | None:

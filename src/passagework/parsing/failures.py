@@ -3,6 +3,7 @@
 import errno
 
 from passagework.errors import first_line
+from passagework.parsing import limits
 
 
 class FileError(Exception):
@@ -27,9 +28,14 @@ def too_large(what: str, limit: int) -> str:
     return f"too large: {what} is over the limit of {limit / 1e6:,g} MB"
 
 
+def too_deep(what: str) -> str:
+    return f"nested too deeply: {what} is over the limit of {limits.METADATA_DEPTH} levels"
+
+
 def undecodable(encoding: str) -> str:
-    name = encoding.removesuffix("-sig")
-    return f"not valid {name} text: set ingest.encoding (such as cp1252 or utf-16)"
+    if encoding == "auto":
+        return "not valid text: it is damaged, or ingest.encoding must name its encoding"
+    return f"not valid {encoding} text: set ingest.encoding to auto, or to the file's encoding"
 
 
 def explain(error: Exception, encoding: str) -> FileError:
@@ -38,6 +44,8 @@ def explain(error: Exception, encoding: str) -> FileError:
         return error
     if isinstance(error, UnicodeError):
         return FileError(undecodable(encoding), unreadable=True)
+    if isinstance(error, RecursionError):
+        return FileError(too_deep("its structure"), unreadable=True)
     # Decompressors report bad data as an OSError with no number, and a bad offset gives EINVAL.
     system = isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
     if system or isinstance(error, MemoryError | ImportError):

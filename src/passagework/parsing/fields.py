@@ -1,7 +1,7 @@
 """Which of a record's fields is its id, title and text."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -59,16 +59,16 @@ def as_id(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def as_text(value: object, encoding: str = "utf-8") -> str:
+def as_text(value: object, decode: Callable[[bytes], str] = bytes.decode) -> str:
     match value:
         case str():
             return value
         case bytes():
-            return value.decode(encoding)
+            return decode(value)
         case dict():
-            return as_text(list(value.values()), encoding)
+            return as_text(list(value.values()), decode)
         case list() | tuple():
-            return "\n\n".join(filter(None, (as_text(part, encoding) for part in value)))
+            return "\n\n".join(filter(None, (as_text(part, decode) for part in value)))
     return as_id(value)
 
 
@@ -80,11 +80,10 @@ class Columns:
 
     def record(self, item: Item, row: Mapping[str, object], line: int, ordinal: int) -> Record:
         rest = dict(row)
-        encoding = item.options.encoding
-        text = as_text([rest.pop(name, None) for name in self.text], encoding)
-        title = as_text(row.get(self.title), encoding) if self.title else ""
+        text = as_text([rest.pop(name, None) for name in self.text], item.decode)
+        title = as_text(row.get(self.title), item.decode) if self.title else ""
         docid = row.get(self.id) if self.id else None
-        docid = docid.decode(encoding) if isinstance(docid, bytes) else as_id(docid)
+        docid = item.decode(docid) if isinstance(docid, bytes) else as_id(docid)
         for name in (self.id, self.title):
             if name:
                 rest.pop(name, None)

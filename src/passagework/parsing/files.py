@@ -1,6 +1,5 @@
 """One source file in, its documents and rejects out."""
 
-import codecs
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,27 +9,31 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Self
 
 from passagework.errors import InputError
-from passagework.parsing import limits
+from passagework.hashing import digest
+from passagework.parsing import limits, unwanted
 from passagework.parsing.cleaning import clean
 from passagework.parsing.failures import ColumnsError, ExpansionError, FileError, explain
 from passagework.parsing.isolation import Parser
 from passagework.parsing.items import Item, Member
-from passagework.parsing.records import Record, Reject
-from passagework.parsing.registry import find_format
+from passagework.parsing.records import Document, Record, Reject
+from passagework.parsing.registry import check_options, find_format, plugins
 from passagework.parsing.selection import HIDDEN, Selection, SourceFile, printable
 from passagework.parsing.streams import BUFFER, Allowance, decompressor
 from passagework.recipe import Ingest
 
 # Raise this when the same bytes would give other records: it is part of the parse cache's key.
-VERSION = 1
+VERSION = 2
+
+
+def version() -> str:
+    """Changes with VERSION, and when a plug-in is installed, upgraded or removed."""
+    points = sorted(plugins().items())
+    return digest(VERSION, [(s, p.value, p.dist and p.dist.version) for s, p in points])
 
 
 class FileReader:
     def __init__(self, options: Ingest, scratch: Path) -> None:
-        try:
-            codecs.lookup(options.encoding)
-        except LookupError:
-            raise InputError(f"ingest.encoding: unknown encoding {options.encoding!r}") from None
+        check_options(options)
         scratch.mkdir(parents=True, exist_ok=True)
         self._options = options
         self._scratch = scratch
@@ -96,9 +99,9 @@ class FileReader:
             yield from self._records(inner, name, left, depth + 1)
             return
 
-        item = replace(item, suffix=PurePosixPath(name).suffix.lower().rstrip("."))
-        if (form := find_format(item.suffix, head)) is None:
-            raise FileError(f"unsupported format: {item.suffix or 'binary data'}")
+        unwanted.check_name(item, name)
+        form, suffix = find_format(name, head, self._options)
+        item = replace(item, suffix=suffix)
         with ExitStack() as stack:
             if item.disk is None and (form.seeks or form.isolated):
                 # The copy's name is ours, so a member's own name never reaches the file system.
@@ -129,9 +132,18 @@ class FileReader:
             if any(part.startswith(".") and part != ".." for part in name.split("/")):
                 yield Reject(reason=HIDDEN, path=path)
                 return
+            for folder in name.split("/")[:-1]:
+                if reason := self._selection.passes_over(folder):
+                    yield Reject(reason=reason, path=path)
+                    return
             docid = self._docid(name if bare else f"{outer.docid}/{name}")
             item = replace(item, path=path, docid=docid)
-        yield from self._guarded(item, name, left, depth)
+        known = {"file.size": member.size, "file.modified": member.modified}
+        facts = {key: value for key, value in known.items() if value is not None}
+        for record in self._guarded(item, name, left, depth):
+            if isinstance(record, Document) and (record.path, record.record) == (item.path, None):
+                record = replace(record, metadata=facts | record.metadata)
+            yield record
 
     def _docid(self, name: str) -> str:
         if not self._options.id_from_stem:

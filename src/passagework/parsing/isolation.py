@@ -7,18 +7,21 @@ import pickle
 import tempfile
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from passagework.errors import first_line
 from passagework.parsing import limits
-from passagework.parsing.failures import FileError, explain
+from passagework.parsing.failures import FileError, explain, too_large
 from passagework.parsing.items import Item, Member
 from passagework.parsing.records import Record
 from passagework.parsing.registry import Format
 from passagework.workers import process_pool
+
+_WATCH_SECONDS = 0.1
 
 
 class Parser:
@@ -27,6 +30,7 @@ class Parser:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._pool: ProcessPoolExecutor | None = None
+        self._pid = 0
 
     def close(self) -> None:
         if self._pool is not None:
@@ -34,13 +38,16 @@ class Parser:
             self._pool = None
 
     def read(self, form: Format, item: Item) -> Iterator[Record | Member]:
-        self._pool = self._pool or process_pool(1)
         seconds = limits.PARSE_SECONDS
         values = {f.name: getattr(item, f.name) for f in fields(item) if f.name != "stream"}
         # Results come back through a file, since a workbook may hold a million of them.
         with tempfile.NamedTemporaryFile(dir=self._scratch) as results:
             try:
+                if self._pool is None:
+                    self._pool = process_pool(1)
+                    self._pid = self._pool.submit(os.getpid).result()
                 job = self._pool.submit(_parse, form, values, Path(results.name), seconds)
+                self._watch(job)
                 failure = job.result()
             except BrokenExecutor:
                 self.close()
@@ -52,6 +59,19 @@ class Parser:
         if failure:
             raise failure
 
+    def _watch(self, job: Future[Any]) -> None:
+        """From outside, since a parser in C need not let another thread of its process run."""
+        while wait([job], _WATCH_SECONDS).not_done:
+            import psutil
+
+            with suppress(psutil.Error):
+                child = psutil.Process(self._pid)
+                if child.memory_info().rss > limits.PARSE_MEMORY:
+                    child.kill()
+                    self.close()
+                    reason = too_large("the memory that it takes to read", limits.PARSE_MEMORY)
+                    raise FileError(reason, unreadable=True)
+
 
 def _parse(form: Format, values: dict[str, Any], results: Path, seconds: float) -> FileError | None:
     # What matters about a file is in its reject; the libraries' own complaints name no file.
@@ -62,11 +82,13 @@ def _parse(form: Format, values: dict[str, Any], results: Path, seconds: float) 
             faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
             with values["disk"].open("rb") as stream, results.open("wb") as out:
                 for count, result in enumerate(form.read(Item(stream=stream, **values)), 1):
-                    pickle.dump(result, out)
+                    out.write(pickle.dumps(result))
                     if count % 100 == 0:
                         faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
         except Exception as error:
             return explain(error, values["options"].encoding)
+        except BaseException as error:  # A panic in a Rust library, or a plug-in's sys.exit.
+            return FileError(f"corrupt or truncated: {first_line(error)}", unreadable=True)
         finally:
             faulthandler.cancel_dump_traceback_later()
     return None

@@ -1,19 +1,16 @@
 """What a format's reader is given, and how it hands back the files inside a file."""
 
 import io
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from passagework.parsing import limits
+from passagework.parsing import decoding, limits
 from passagework.parsing.failures import FileError, too_large, undecodable
 from passagework.parsing.layout import Layout
 from passagework.parsing.records import Document, Reject
 from passagework.recipe import Ingest
-
-_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +33,8 @@ class Member:
     stream: IO[bytes]
     origin: Origin | None = None
     """Set for a numbered record, whose name only tells its format."""
+    size: int | None = None
+    modified: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,22 +73,37 @@ class Item:
                 raise FileError(too_large("the document", limits.RECORD_SIZE))
         return bytes(data)
 
+    def decode(self, data: bytes) -> str:
+        """For bytes that declare no charset of their own."""
+        return decoding.decode(data, self.options.encoding)
+
     def text(self) -> str:
-        return self.content().decode(self.options.encoding)
+        return self.decode(self.content())
 
     def lines(self) -> Iterator[str]:
-        """Lines with their endings. Bad bytes are escaped, so that they cost only their record."""
+        """Lines with their endings. One that is over the size limit is cut, but still over it."""
         encoding = self.options.encoding
-        text = io.TextIOWrapper(self.stream, encoding, "surrogateescape", newline="")
-        first = True
-        while line := text.readline(limits.RECORD_SIZE + 1):
-            if len(line) > limits.RECORD_SIZE:
-                raise FileError(too_large("a line", limits.RECORD_SIZE), unreadable=True)
-            if first and "\0" in line and has_bad_bytes(line):
+        lines = decoding.recoded(_lines(decoding.open_text(self.stream, encoding)), encoding)
+        if first := next(lines, ""):
+            if "\0" in first and decoding.has_bad_bytes(first):
                 raise FileError(undecodable(encoding), unreadable=True)
-            first = False
-            yield line
+            yield first
+            yield from lines
 
 
-def has_bad_bytes(line: str) -> bool:
-    return not line.isascii() and _ESCAPED_BYTE.search(line) is not None
+def _lines(text: io.TextIOWrapper) -> Iterator[str]:
+    is_cut_in_crlf = False
+    while line := text.readline(limits.RECORD_SIZE + 1):
+        if is_cut_in_crlf and line == "\n":
+            is_cut_in_crlf = False
+            continue
+        is_cut_in_crlf = False
+        if len(line) > limits.RECORD_SIZE:
+            rest, quotes = line, 0
+            while rest and not rest.endswith(("\n", "\r")):
+                rest = text.readline(1 << 20)
+                quotes += rest.count('"')
+            is_cut_in_crlf = rest.endswith("\r")
+            # What is cut off may close a CSV row's quote.
+            line += '"' * (quotes % 2)
+        yield line

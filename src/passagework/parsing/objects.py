@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, islice
 
-from passagework.parsing.failures import ColumnsError
+from passagework.parsing.failures import ColumnsError, too_deep
 from passagework.parsing.fields import Columns, recognise
 from passagework.parsing.items import Item
 from passagework.parsing.records import Record, Reject
@@ -49,6 +49,8 @@ def read_objects(item: Item, values: Iterable[tuple[int, object]]) -> Iterator[R
                 yield found.record(item, value, line, ordinal)
             except ColumnsError as error:
                 yield item.reject(error.reason, line)
+            except RecursionError:
+                yield item.reject(f"bad row: {too_deep('it')}", line)
 
 
 def _has_other_text(value: dict[str, object], found: Columns) -> bool:

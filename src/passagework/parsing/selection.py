@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase, translate
 from typing import NamedTuple
 
 HIDDEN = "hidden: skipped because its name starts with a dot; to read it, make it a source"
+_GENERATED = "generated: installed packages or compiled files; to read it, make it a source"
+_GENERATED_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 
 
 class SourceFile(NamedTuple):
@@ -14,10 +16,14 @@ class SourceFile(NamedTuple):
     location: str
     size: int
     stamp: str
-    """Changes when the file does: its time in nanoseconds, or its ETag."""
+    """Changes when the file does: its time in nanoseconds, or `tag:` and its ETag."""
     modified: float | None
     named: bool
     """The source names this very file."""
+
+    def is_settled(self, now: float) -> bool:
+        """Whether its next change is sure to change its stamp. Some clocks tick every 2 s."""
+        return self.modified is None or self.stamp.startswith("tag:") or now - self.modified > 3
 
 
 def printable(name: str) -> str:
@@ -56,6 +62,14 @@ class Selection:
         return base.startswith(".") and not any(
             part.startswith(".") and fnmatchcase(base, part) for part in self._glob
         )
+
+    def spells(self, base: str) -> bool:
+        """Whether the glob asks for it by name or suffix, and not only by a wildcard."""
+        return any(part.strip("*.") and fnmatchcase(base, part) for part in self._glob)
+
+    def passes_over(self, folder: str) -> str | None:
+        """The reason, for a folder's base name that tools give to what they fill."""
+        return _GENERATED if folder in _GENERATED_FOLDERS and not self.spells(folder) else None
 
     def excludes_path(self, name: str) -> bool:
         parts = name.split("/")

@@ -1,12 +1,13 @@
 """Rows of text with separators, as spreadsheets and scripts write them."""
 
 import csv
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
 from passagework.parsing import limits
+from passagework.parsing.failures import too_large
+from passagework.parsing.quoting import Rest, rest_of_row
 
 SEPARATORS = "\t,;|"
 # Titles, notes and empty rows may stand above a header, up to this many rows.
@@ -19,40 +20,63 @@ class Row(NamedTuple):
     problem: str | None = None
 
 
+class _TooLargeError(Exception):
+    pass
+
+
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    """Rows that are not empty. A stray quote costs its own line, never the lines after it."""
+    """Rows that are not empty. A stray quote costs its own line, never the lines after it.
+
+    A row over the size limit has a problem and no cells.
+    """
     csv.field_size_limit(max(limits.RECORD_SIZE, csv.field_size_limit()))
     source = iter(lines)
-    again: deque[str] = deque()
+    again: Iterator[str] = iter(())
     taken: list[str] = []
+    number = 1
+    # A quote that is open before this line is known not to close, so no line is read thrice.
+    doomed = size = 0
 
     def feed() -> Iterator[str]:
-        while (line := again.popleft() if again else next(source, None)) is not None:
+        nonlocal size
+        while not (taken and number < doomed):
+            if (line := next(again, None) or next(source, None)) is None:
+                return
+            size = size + len(line) if taken else len(line)
             taken.append(line)
+            if size > limits.RECORD_SIZE:
+                raise _TooLargeError
             yield line
 
     def parse(text: Iterable[str], strict: bool) -> Iterator[list[str]]:
         return csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
 
     reader = parse(feed(), strict=True)
-    number = 1
     while True:
         try:
             row = Row(number, next(reader))
         except StopIteration:
             return
-        except csv.Error:
-            again.extendleft(reversed(taken[1:]))
-            del taken[1:]
+        except (csv.Error, _TooLargeError):
             reader = parse(feed(), strict=True)
-            if separator == "\t":  # Most TSV has no quoting: its quotes are text.
+            rest = Rest(0, iter(()))
+            if size > limits.RECORD_SIZE and number >= doomed:
+                rest = rest_of_row(taken[-1], len(taken) > 1, chain(again, source), separator)
+            if rest.lines and (len(taken) > 1 or rest.length):
+                doomed = number + len(taken) + rest.length - 1
+                again = chain(taken[1:], rest.lines)
+                del taken[1:]
+            if rest.lines is None or len(taken[0]) > limits.RECORD_SIZE:
+                row = Row(number, [], too_large("it", limits.RECORD_SIZE))
+                number += 0 if rest.lines else rest.length
+            elif separator == "\t":  # Most TSV has no quoting: its quotes are text.
                 row = Row(number, taken[0].rstrip("\r\n").split("\t"))
             else:
                 problem = "a quote is not closed" if taken[0].count('"') % 2 else None
                 row = Row(number, next(parse(taken, strict=False)), problem)
         number += len(taken)
         taken.clear()
-        if any(cell.strip() for cell in row.cells):
+        if row.problem or any(cell.strip() for cell in row.cells):
             yield row
 
 

@@ -43,6 +43,11 @@ def decompressor(name: str, head: bytes) -> tuple[Decompressor, str] | None:
     return None
 
 
+def resumed(start: bytes, stream: io.BufferedReader) -> io.BufferedReader:
+    """The whole of a stream again, after `start` was read from it."""
+    return io.BufferedReader(_Resumed(io.BytesIO(start), stream), BUFFER)
+
+
 def check_expansion(packed: int, unpacked: int) -> None:
     """Refuses a zip by the sizes in its directory, before any of it is unpacked."""
     if unpacked > (limit := _expansion_limit(packed)):
@@ -81,3 +86,14 @@ class _Metered(io.RawIOBase):
         self._allowance.spend(len(data))
         buffer[: len(data)] = data
         return len(data)
+
+
+class _Resumed(io.RawIOBase):
+    def __init__(self, start: io.BytesIO, rest: io.BufferedReader) -> None:
+        self._start, self._rest = start, rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._start.readinto(buffer) or self._rest.readinto(buffer)

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from passagework.parsing.failures import undecodable
+from passagework.parsing import limits
+from passagework.parsing.decoding import has_bad_bytes
+from passagework.parsing.failures import FileError, too_large, undecodable
 from passagework.parsing.fields import ID, has_text, matching, recognise
-from passagework.parsing.items import Item, has_bad_bytes
+from passagework.parsing.items import Item
 from passagework.parsing.records import Record
 from passagework.parsing.separated import Row, filled, find_header
 
@@ -63,4 +65,6 @@ class Table:
         for row in self.rows:
             if any(map(has_bad_bytes, row.cells)):
                 raise UnicodeError
+            if row.problem and not row.cells:
+                raise FileError(too_large(f"the row at line {row.line}", limits.RECORD_SIZE))
             yield row.cells

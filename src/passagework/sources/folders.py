@@ -8,6 +8,7 @@ from pathlib import Path
 from passagework.errors import InputError, UnreachableError
 from passagework.parsing.records import Reject
 from passagework.parsing.selection import HIDDEN, Selection, SourceFile, printable
+from passagework.sources.checkouts import IGNORED, Checkout
 
 
 def local_file(name: str, location: str, status: os.stat_result, named: bool) -> SourceFile:
@@ -15,16 +16,18 @@ def local_file(name: str, location: str, status: os.stat_result, named: bool) ->
     return SourceFile(printable(name), location, status.st_size, stamp, status.st_mtime, named)
 
 
-def walk(root: Path, selection: Selection, workspace: Path) -> Iterator[SourceFile | Reject]:
+def walk(
+    root: Path, selection: Selection, workspace: Path, gitignore: bool
+) -> Iterator[SourceFile | Reject]:
     """Each folder's files in name order, then its folders. Links are followed once."""
     own = _identity(workspace.stat()) if workspace.exists() else None
     if _identity(root.stat()) == own:
         raise InputError(f"source {root} is the workspace: keep documents in a folder of their own")
     real_root = root.resolve()
     seen = {_identity(root.stat())}
-    pending = [("", str(root))]
+    pending = [("", str(root), Checkout.around(root) if gitignore else None)]
     while pending:
-        prefix, folder = pending.pop()
+        prefix, folder, checkout = pending.pop()
         try:
             # Only names are held: a folder may have half a million entries.
             bases = sorted(os.listdir(folder))  # noqa: PTH208
@@ -34,6 +37,8 @@ def walk(root: Path, selection: Selection, workspace: Path) -> Iterator[SourceFi
             yield _unreadable(prefix.rstrip("/"), error)
             continue
 
+        if gitignore and prefix and ".git" in bases:
+            checkout = Checkout(Path(folder), prefix)
         folders = []
         for base in bases:
             name, location = prefix + base, f"{folder}/{base}"
@@ -46,8 +51,13 @@ def walk(root: Path, selection: Selection, workspace: Path) -> Iterator[SourceFi
             is_folder = stat.S_ISDIR(status.st_mode)
             if not selection.takes(name, is_folder) or (is_folder and _identity(status) == own):
                 continue
+            is_ignored = checkout is not None and checkout.ignores(name, is_folder)
             if selection.hides(base):
                 yield Reject(reason=HIDDEN, path=printable(name))
+            elif is_folder and (reason := selection.passes_over(base)):
+                yield Reject(reason=reason, path=printable(name))
+            elif is_ignored and not selection.spells(base):
+                yield Reject(reason=IGNORED, path=printable(name))
             elif stat.S_ISREG(status.st_mode):
                 yield local_file(name, location, status, named=False)
             elif not is_folder:
@@ -57,7 +67,7 @@ def walk(root: Path, selection: Selection, workspace: Path) -> Iterator[SourceFi
                 yield Reject(reason=reason, path=printable(name))
             else:
                 seen.add(_identity(status))
-                folders.append((f"{name}/", location))
+                folders.append((f"{name}/", location, None if is_ignored else checkout))
         pending.extend(reversed(folders))
 
 

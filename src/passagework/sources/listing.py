@@ -9,6 +9,7 @@ from pathlib import Path
 
 from passagework.errors import InputError, UnreachableError, first_line
 from passagework.parsing.records import Reject
+from passagework.parsing.registry import check_options
 from passagework.parsing.selection import Selection, SourceFile, split_glob
 from passagework.recipe import Ingest, Source
 from passagework.sources import datasets, folders, remote
@@ -20,6 +21,7 @@ _URL = re.compile(r"[a-zA-Z][\w+.-]*://")
 
 def list_files(source: Source, options: Ingest, workspace: Path) -> Iterator[SourceFile | Reject]:
     """Raises InputError, once iterated, for a source that is missing or cannot be reached."""
+    check_options(options)
     path = source.path.removeprefix("file://")
     if path.startswith(datasets.PREFIXES):
         yield datasets.describe(path.partition(":")[2].lstrip("/"))
@@ -58,10 +60,12 @@ def _list_local(written: str, options: Ingest, workspace: Path) -> Iterator[Sour
     path = (
         workspace / Path(written).expanduser() if written.startswith("~/") else workspace / written
     )
+    # A file of a feed that was passed over could hold a deletion.
+    gitignore = options.gitignore and not options.feed
     if path.exists():
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
-            yield from folders.walk(path, Selection(options.exclude), workspace)
+            yield from folders.walk(path, Selection(options.exclude), workspace, gitignore)
         elif stat.S_ISREG(status.st_mode):
             yield folders.local_file(path.name, str(path), status, named=True)
         else:
@@ -78,7 +82,7 @@ def _list_local(written: str, options: Ingest, workspace: Path) -> Iterator[Sour
         return
     matched = False
     if fixed == "/":
-        for found in folders.walk(root, Selection(options.exclude, glob), workspace):
+        for found in folders.walk(root, Selection(options.exclude, glob), workspace, gitignore):
             matched = matched or isinstance(found, SourceFile)
             yield found
     if not matched:

@@ -5,7 +5,9 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -120,6 +122,8 @@ def _walk(system: Any, root: str, url: str, selection: Selection) -> Iterator[So
                 continue
             if selection.hides(base):
                 yield Reject(reason=HIDDEN, path=printable(name))
+            elif is_folder and (skipped := selection.passes_over(base)):
+                yield Reject(reason=skipped, path=printable(name))
             elif is_folder:
                 pending.append((f"{name}/", path))
             else:
@@ -127,12 +131,13 @@ def _walk(system: Any, root: str, url: str, selection: Selection) -> Iterator[So
 
 
 def _file(name: str, url: str, info: dict[str, Any], named: bool) -> SourceFile:
-    stamp = next((str(info[key]).strip('"') for key in _TAGS if info.get(key)), None)
-    modified = None
-    if stamp is None:
-        time = next((info[key] for key in _TIMES if info.get(key)), None)
-        time = time.timestamp() if isinstance(time, datetime) else time
-        modified = float(time) if isinstance(time, int | float) else None
-        # With nothing to tell versions apart, the file must look changed every time.
-        stamp = str(time or uuid.uuid4())
+    tag = next(("tag:" + str(info[key]).strip('"') for key in _TAGS if info.get(key)), None)
+    time = next((info[key] for key in _TIMES if info.get(key)), None)
+    if time is None and "Last-Modified" in info:
+        with suppress(ValueError):
+            time = parsedate_to_datetime(info["Last-Modified"])
+    time = time.timestamp() if isinstance(time, datetime) else time
+    modified = float(time) if isinstance(time, int | float) else None
+    # With nothing to tell versions apart, the file must look changed every time.
+    stamp = tag or str(time or uuid.uuid4())
     return SourceFile(printable(name), url, info.get("size") or 0, stamp, modified, named)

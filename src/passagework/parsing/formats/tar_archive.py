@@ -4,6 +4,7 @@ import tarfile
 from collections.abc import Iterator
 from typing import Self
 
+from passagework.parsing.dates import iso_time
 from passagework.parsing.failures import FileError
 from passagework.parsing.items import Item, Member
 from passagework.parsing.records import Record, Reject
@@ -28,7 +29,7 @@ def read(item: Item) -> Iterator[Record | Member]:
             archive.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
             name = printable(entry.name).removeprefix("./").lstrip("/")
             if entry.isfile() and (stream := archive.extractfile(entry)):
-                yield Member(name, stream)
+                yield Member(name, stream, size=entry.size, modified=iso_time(entry.mtime))
             elif not entry.isdir():
                 reason = "unsupported: a link or device inside an archive"
                 yield Reject(reason=reason, path=f"{item.path}/{name}")

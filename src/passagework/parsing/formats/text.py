@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from passagework.parsing import unwanted
 from passagework.parsing.items import Item
 from passagework.parsing.records import Record
 
@@ -13,4 +14,7 @@ def read(item: Item) -> Iterator[Record]:
         if charset := http_content_type_encoding(item.origin.content_type):
             yield item.document(item.content().decode(charset, "replace"))
             return
-    yield item.document(item.text())
+    text = item.text()
+    if not item.suffix:  # Where prose quotes a key, it is an example.
+        unwanted.check_key(item, text)
+    yield item.document(text)

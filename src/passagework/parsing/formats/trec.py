@@ -4,11 +4,13 @@ import html
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from passagework.parsing import limits
+from passagework.parsing.decoding import AUTO, has_bad_bytes, open_text, raw
 from passagework.parsing.failures import FileError, too_large, undecodable
 from passagework.parsing.fields import describe
-from passagework.parsing.items import Item, Member, Origin, has_bad_bytes
+from passagework.parsing.items import Item, Member, Origin
 from passagework.parsing.records import Record
 
 _BOUNDARY = re.compile(r"(</?doc(?:\s[^<>]*)?>)", re.I)
@@ -23,17 +25,18 @@ def read(item: Item) -> Iterator[Record | Member]:
     parts: list[str] | None = None
     start = size = 0
     stray = False
-    for number, line in enumerate(item.lines(), 1):
+    for number, line in _lines(item):
         for index, piece in enumerate(_BOUNDARY.split(line)):
             if index % 2:
-                if parts is not None:
+                if size > limits.RECORD_SIZE:
+                    yield item.reject(too_large("the record", limits.RECORD_SIZE), start)
+                elif parts is not None:
                     yield _record(item, "".join(parts), start)
                 parts = None if piece.startswith("</") else []
                 start, size, stray = number, 0, False
             elif parts is not None:
-                parts.append(piece)
-                if (size := size + len(piece)) > limits.RECORD_SIZE:
-                    raise FileError(too_large("a record", limits.RECORD_SIZE), unreadable=True)
+                if (size := size + len(piece)) <= limits.RECORD_SIZE:
+                    parts.append(piece)
             elif not stray and _words(piece):
                 stray = True
                 yield item.reject("bad record: text outside <DOC> and </DOC>", number)
@@ -41,17 +44,32 @@ def read(item: Item) -> Iterator[Record | Member]:
         raise FileError(f"truncated: the <DOC> at line {start} has no end", unreadable=True)
 
 
+def _lines(item: Item) -> Iterator[tuple[int, str]]:
+    """Not `item.lines()`: each web page has its own charset, and one line may hold every record."""
+    text = open_text(item.stream, item.options.encoding)
+    number = 1
+    while line := text.readline(limits.RECORD_SIZE):
+        yield number, line
+        number += line.endswith(("\n", "\r"))
+
+
 def _record(item: Item, content: str, line: int) -> Record | Member:
+    encoding = item.options.encoding
+    web = _WEB.search(content)
+    if not web and encoding == AUTO and has_bad_bytes(content):
+        with suppress(UnicodeError):
+            content = item.decode(raw(content))
     number = re.search(r"<docno>([^<]*)", content, re.I)
     docid = (html.unescape(number[1]).strip() if number else "") or f"{item.docid}#{line}"
-    if web := _WEB.search(content):
-        page = content[web.end() :].lstrip().encode(item.options.encoding, "surrogateescape")
+    if web:
+        markup = content[web.end() :].lstrip()
+        page = raw(markup) if encoding == AUTO else markup.encode(encoding, "surrogateescape")
         kind = re.search(r"(?im)^content-type:(.*)", web[2])
         origin = Origin(record=line, docid=docid, url=web[1], content_type=kind and kind[1])
         # Encoding again may have put a byte-order mark before the page's own bytes.
         return Member("page.html", io.BytesIO(page.removeprefix(b"\xef\xbb\xbf")), origin)
     if has_bad_bytes(content):
-        return item.reject(f"bad record: {undecodable(item.options.encoding)}", line)
+        return item.reject(f"bad record: {undecodable(encoding)}", line)
 
     elements = list(_elements(content))
     title_tags = (item.options.title_field.lower(),) if item.options.title_field else _TITLES

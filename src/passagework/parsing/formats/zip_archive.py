@@ -32,5 +32,7 @@ def read(item: Item) -> Iterator[Record | Member]:
                     reason = explain(error, item.options.encoding).reason
                     yield Reject(reason=reason, path=path, unreadable=True)
                 else:
+                    # A zip has its maker's local time, and no zone.
+                    modified = "{:04}-{:02}-{:02}T{:02}:{:02}:{:02}".format(*entry.date_time)
                     with stream:
-                        yield Member(name, stream)
+                        yield Member(name, stream, size=entry.file_size, modified=modified)
