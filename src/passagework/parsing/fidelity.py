@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import chain, pairwise
 
+from passagework.parsing.layout import visible
 from passagework.parsing.records import Fidelity
 
 # Thai, Lao, Burmese, Khmer, kana and Han have no spaces, so each character counts as a word.
@@ -14,24 +15,27 @@ _UNSPACED = (
     "\U00020000-\U0003ffff"
 )
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
-_HINTS = re.compile("[\u00ad\u200b\u2060\ufeff]")
 _BOUNDARY = re.compile(r"[\s。]")
 _PIECE = 1 << 20
 _SAMPLE_WORDS = 16
 
 
-def measure(plain: str, text: str) -> Fidelity:
+def measure(plain: str, text: str, removed: str = "") -> Fidelity:
     """Counts each occurrence, so a lost section shows even if its words also stand elsewhere.
 
     Order, case and punctuation do not count. Nor does a word that one side has in two halves.
+    `removed` is the part of `plain` that was left out on purpose.
     """
+    excused = sum(1 for _ in _words(removed))
+    text = f"{text}\n{removed}" if excused else text
     expected, found = Counter(_words(plain)), Counter(_words(text))
     lost = expected - found
     if lost and (spare := found - expected):
         _cancel_halves(plain, lost, spare)
         _cancel_halves(text, spare, lost)
     count = lost.total()
-    return Fidelity(expected.total(), count, _sample(plain, text, +lost) if count else "")
+    words = max(expected.total() - excused, count)
+    return Fidelity(words, count, _sample(plain, text, +lost) if count else "")
 
 
 def _words(text: str) -> Iterator[str]:
@@ -46,7 +50,7 @@ def _pieces(text: str) -> Iterator[str]:
         end = boundary.end() if boundary else len(text)
         piece = text[start:end]
         if not piece.isascii():
-            piece = unicodedata.normalize("NFKC", _HINTS.sub("", piece))
+            piece = unicodedata.normalize("NFKC", visible(piece))
         yield piece.casefold()
         start = end
 
@@ -76,5 +80,5 @@ def _sample(plain: str, text: str, lost: Counter[str]) -> str:
         if most == _SAMPLE_WORDS:
             break
     marks = [at for at, (_, is_lost) in enumerate(best) if is_lost]
-    words = [word for word, _ in best[marks[0] :]] if marks else list(lost)[:_SAMPLE_WORDS]
-    return " ".join(words)[:200]
+    words = [word for word, _ in best[marks[0] : marks[-1] + 1]] if marks else list(lost)
+    return " ".join(words[:_SAMPLE_WORDS])[:200]

@@ -10,6 +10,8 @@ from passagework.parsing.records import Block, Kind, Scan
 _BAR = re.compile(r"(?<!\S)\|(?!\S)")
 _LIKE_A_BAR = re.compile(r"(?<!\S)\\*\|(?!\S)")
 _ESCAPE = re.compile(r"(?<!\S)\\(?=\\*\|(?!\S))")
+# Where a line may break, and which way it runs. Left in, they hide a word from a search.
+_HINTS = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 
 
@@ -28,14 +30,22 @@ class Layout:
 
     def add(self, text: str, gap: str = "\n\n", anchor: str | None = None) -> None:
         """A paragraph. A gap of a space, or of nothing, continues a sentence across a page."""
-        self._add("paragraph", text.strip(), gap, anchor=anchor)
+        self._add("paragraph", visible(text).strip(), gap, anchor=anchor)
+
+    def add_plain(self, text: str) -> None:
+        """Text that has no markup, with every character between its first and last word kept."""
+        end = 0
+        for block in paragraphs(text):
+            gap = text[end : block.start] if end else "\n\n"
+            self._add("paragraph", text[block.start : block.end], gap)
+            end = block.end
 
     def add_heading(self, text: str, level: int, anchor: str | None = None) -> None:
-        self._add("heading", " ".join(text.split()), level=level, anchor=anchor)
+        self._add("heading", " ".join(visible(text).split()), level=level, anchor=anchor)
 
     def add_list(self, items: Iterable[str], anchor: str | None = None) -> None:
         """An item to a line, each with whatever marker and indentation it is given."""
-        lines = filter(None, map(str.rstrip, items))
+        lines = filter(None, (visible(item).rstrip() for item in items))
         self._add("list", "\n".join(lines).strip(), anchor=anchor)
 
     def add_code(self, text: str, anchor: str | None = None) -> None:
@@ -52,7 +62,7 @@ class Layout:
         headers = size = right = 0
         left = limits.RECORD_SIZE
         for number, row in enumerate(rows):
-            texts = [" ".join(cell.split()) for cell in row]
+            texts = [" ".join(visible(cell).split()) for cell in row]
             if filled := [column for column, cell in enumerate(texts) if cell]:
                 left, right = min(left, filled[0]), max(right, filled[-1] + 1)
                 kept.append([_escaped(cell) for cell in texts[:right]])
@@ -98,8 +108,18 @@ class Layout:
         return tuple(self._blocks)
 
     @property
+    def first_heading(self) -> str:
+        """The first of the top level, which stands in for a missing title."""
+        top = (at for at, block in enumerate(self._blocks) if block.level == 1)
+        return next((self._parts[2 * at + 1] for at in top), "")
+
+    @property
     def scans(self) -> tuple[Scan, ...]:
         return tuple(self._scans)
+
+
+def visible(text: str) -> str:
+    return text if text.isascii() else _HINTS.sub("", text)
 
 
 def cells(line: str) -> list[str]:
@@ -124,3 +144,14 @@ def paragraphs(text: str, numbered: bool = False) -> tuple[Block, ...]:
             blocks.append(Block("paragraph", start, stop, line=line if numbered else None))
         start = end
     return tuple(blocks)
+
+
+def marker(number: int, style: str) -> str:
+    """An item's number in one of the styles 1, a, A, i and I."""
+    if style in ("a", "A") and 0 < number <= 26:
+        return chr(ord(style) + number - 1)
+    if style in ("i", "I") and 0 < number < 40:
+        units = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
+        roman = "x" * (number // 10) + units
+        return roman.upper() if style == "I" else roman
+    return str(number)

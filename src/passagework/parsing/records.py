@@ -28,6 +28,8 @@ class Block:
     """Where it starts in its file, or its first row in a sheet. Like page and slide, from 1."""
     anchor: str | None = None
     """The fragment of a link to it, without the `#`."""
+    name: str | None = None
+    """The definition that a block of source code holds, such as `Parser.read`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +90,8 @@ class Document:
             if block.kind == "heading":
                 heading = label(" ".join(self.text[block.start : block.end].split()))
             page = block.page or slide
-            if (page, heading) != (sections[-1].page, sections[-1].heading):
-                sections.append(Section(block.start, page, heading))
+            if (page, block.name or heading) != (sections[-1].page, sections[-1].heading):
+                sections.append(Section(block.start, page, block.name or heading))
         return tuple(sections[1:])
 
 
@@ -117,7 +119,7 @@ def blocks_to_json(blocks: Iterable[Block]) -> str:
     rows = []
     for b in blocks:
         row = [b.kind, b.start, b.end, b.level, b.header_rows]
-        row += [b.page, b.slide, b.sheet, b.line, b.anchor]
+        row += [b.page, b.slide, b.sheet, b.line, b.anchor, b.name]
         while len(row) > 3 and row[-1] == (0 if len(row) <= 5 else None):
             row.pop()
         rows.append(row)

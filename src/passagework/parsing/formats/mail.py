@@ -8,8 +8,10 @@ from email import policy
 from typing import Any
 
 from passagework.parsing.failures import FileError
-from passagework.parsing.formats.html import whole_text
+from passagework.parsing.fidelity import measure
+from passagework.parsing.formats.html import add_html
 from passagework.parsing.items import Item, Member
+from passagework.parsing.layout import Layout
 from passagework.parsing.records import Record
 
 _HEADERS = ("from", "to", "cc", "message-id", "in-reply-to")
@@ -22,13 +24,20 @@ def read(item: Item) -> Iterator[Record | Member]:
     message = email.message_from_bytes(data, policy=policy.default)
     if message.get_content_type() in _ENCRYPTED:
         raise FileError("encrypted: it needs a key", unreadable=True)
-    texts: list[str] = []
+    layout = Layout()
+    plain: list[str] = []
+    removed: list[str] = []
     attachments: dict[str, bytes] = {}
     for part in _parts(message):
         kind, name = part.get_content_type(), part.get_filename()
         if kind in ("text/plain", "text/html") and not name:
-            text = _decoded(part, item.options.encoding)
-            texts.append((whole_text(text) if kind == "text/html" else text).strip())
+            text, unwanted = _decoded(part, item), ""
+            if kind == "text/html":
+                text, unwanted = add_html(layout, text, item.options)
+            else:
+                layout.add_plain(text.strip())
+            plain.append(text)
+            removed.append(unwanted)
             continue
         name = name or "attachment" + (_TYPES.guess_extension(kind) or ".bin")
         name = f"{len(attachments) + 1}-{name}" if name in attachments else name
@@ -37,7 +46,8 @@ def read(item: Item) -> Iterator[Record | Member]:
             part.get_payload(0).as_bytes() if is_message else part.get_payload(decode=True)
         )
     yield item.document(
-        "\n\n".join(filter(None, texts)),
+        layout,
+        fidelity=measure("\n".join(plain), layout.text, "\n".join(removed)),
         title=str(message["subject"] or ""),
         date=str(message["date"] or ""),
         metadata={name: str(message[name]) for name in _HEADERS if message[name]},
@@ -61,10 +71,10 @@ def _parts(part: Any) -> Iterator[Any]:
             yield from _parts(inner)
 
 
-def _decoded(part: Any, encoding: str) -> str:
+def _decoded(part: Any, item: Item) -> str:
     if part.get_content_charset():
         try:
             return part.get_content()
         except LookupError:  # Mailers write charsets such as unknown-8bit.
             pass
-    return part.get_payload(decode=True).decode(encoding)
+    return item.decode(part.get_payload(decode=True))

@@ -1,7 +1,7 @@
 """XLSX. Sheets with a text column give a document a row; the others together give one more."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from datetime import datetime
 from itertools import count
@@ -11,6 +11,7 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from passagework.parsing import office
+from passagework.parsing.fidelity import measure
 from passagework.parsing.fields import as_id
 from passagework.parsing.items import Item
 from passagework.parsing.layout import Layout
@@ -18,26 +19,52 @@ from passagework.parsing.records import Record
 from passagework.parsing.separated import Row, filled
 from passagework.parsing.tables import Table
 
+_PARTS = r"xl/(?:sharedStrings|worksheets/sheet|drawings/drawing|comments(?:/comment)?)\d*\.xml"
+
 
 def read(item: Item) -> Iterator[Record]:
     office.check_package(item)
     with closing(openpyxl.load_workbook(item.stream, read_only=True, data_only=True)) as book:
-        sheets = ((sheet.title, Table(item, rows(sheet))) for sheet in book.worksheets)
-        tables = {name: table for name, table in sheets if table.head}
-        is_corpus = any(table.header for table in tables.values())
-        if tables and not is_corpus and (item.named or item.options.text_field):
-            max(tables.values(), key=lambda table: len(table.head)).refuse()
-        layout = Layout()
-        ordinals = count(1)
-        for name, table in tables.items():
-            if table.header:
-                yield from table.records(ordinals)
-            else:
-                layout.sheet = name
-                layout.add_heading(name, 1)
-                layout.add_table(table.lines())
-        if layout.text:
-            yield item.document(layout, title=book.properties.title or "")
+        sheets = ((sheet.title, rows(sheet)) for sheet in book.worksheets)
+        title = book.properties.title or ""
+        yield from read_sheets(item, sheets, lambda: office.plain(item, _PARTS), title=title)
+
+
+def read_sheets(
+    item: Item,
+    sheets: Iterable[tuple[str, Iterator[Row]]],
+    plain: Callable[[], str] | None = None,
+    **fields: Any,
+) -> Iterator[Record]:
+    """`plain` extracts the whole workbook, so it is asked only if that is one document."""
+    found = ((name, Table(item, lines)) for name, lines in sheets)
+    tables = [(name, table) for name, table in found if table.head]
+    is_corpus = any(table.header for _, table in tables)
+    if tables and not is_corpus and (item.named or item.options.text_field):
+        max((table for _, table in tables), key=lambda table: len(table.head)).refuse()
+    layout = Layout()
+    ordinals = count(1)
+    for name, table in tables:
+        if table.header:
+            yield from table.records(ordinals)
+        else:
+            _add_sheet(layout, name, table)
+    if text := layout.text:
+        fidelity = measure(plain(), text) if plain and not is_corpus else None
+        yield item.document(layout, fidelity=fidelity, **fields)
+
+
+def _add_sheet(layout: Layout, name: str, table: Table) -> None:
+    """Lone cells above the first fuller row are titles and notes, and no header."""
+    layout.sheet, layout.line = name, None
+    layout.add_heading(name, 1)
+    titles = next((at for at, row in enumerate(table.head) if len(filled(row.cells)) > 1), 0)
+    lines = table.lines()
+    for row, cells in zip(table.head[:titles], lines, strict=False):
+        layout.line = row.line
+        layout.add(" ".join(cells))
+    layout.line = table.head[titles].line
+    layout.add_table(lines)
 
 
 def rows(sheet: Any) -> Iterator[Row]:

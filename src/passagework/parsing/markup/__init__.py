@@ -1,0 +1,1 @@
+"""HTML trees as blocks. Markdown, reStructuredText and AsciiDoc become such trees first."""
