@@ -108,5 +108,5 @@ def _outline(pdf: pdfium.PdfDocument) -> Outline:
         with suppress(UnicodeError):
             key = outline_key(entry.get_title())
             if key and target and (index := target.get_index()) is not None:
-                outline[index + 1].setdefault(key, min(entry.level + 1, 6))
+                outline[index + 1].setdefault(key, []).append(entry.level + 1)
     return outline

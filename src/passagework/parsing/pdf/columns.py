@@ -44,7 +44,7 @@ def _gutters(rows: list[Row]) -> list[float]:
         round(cell.left / size * 2)
         for row in rows
         for cell in row.cells
-        if cell.left - edge > _NARROWEST * size and count_words(cell.text) > 1
+        if cell.left - edge > _NARROWEST * size and not FIGURE.fullmatch(cell.text)
     )
     common = starts.most_common(_MOST_GUTTERS)
     return [(at / 2 - 0.45) * size for at, count in common if count + starts[at + 1] > 1]
@@ -85,7 +85,8 @@ def _are_columns(rows: list[Row], x: float) -> bool:
     prose = _is_prose(left) + _is_prose(right)
     if 0 < turns <= 1 + len(rows) // 12:
         # One side was drawn before the other, which a table's columns seldom are.
-        return prose > 0 or (len(level) < 0.7 * min(len(left), len(right)) and len(rows) > 8)
+        is_staggered = len(level) < 0.85 * min(len(left), len(right))
+        return prose == 2 or (len(rows) > 8 and (prose == 1 or is_staggered))
     return prose == 2 and not _break_together(left, right)
 
 

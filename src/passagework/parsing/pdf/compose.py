@@ -1,11 +1,17 @@
 """Pages in, blocks out: the steps that need the whole document, in order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, pairwise
 
 from passagework.parsing.layout import Layout
 from passagework.parsing.pdf.columns import regions
-from passagework.parsing.pdf.headings import Outline, mark_headings, printed_title, split_outlined
+from passagework.parsing.pdf.headings import (
+    Entries,
+    Outline,
+    mark_headings,
+    printed_title,
+    split_outlined,
+)
 from passagework.parsing.pdf.hyphens import Joiner
 from passagework.parsing.pdf.page import Page, Piece, Row, Span, body_style, count_words
 from passagework.parsing.pdf.paragraphs import (
@@ -35,12 +41,13 @@ class Composition:
         for page in pages:
             self._pieces[page.number] = self._across_columns(self._pieces[page.number])
             self._pieces[page.number] += self._asides(page)
+        _repeat_headers(chain.from_iterable(self._pieces.values()))
         self._gaps: dict[int, str] = {}
         for page, following in pairwise(pages):
             if following.number == page.number + 1 and not (page.is_scan or following.is_scan):
                 self._across_pages(page.number)
 
-    def _read(self, rows: list[Row], entries: dict[str, int]) -> list[Piece]:
+    def _read(self, rows: list[Row], entries: Entries) -> list[Piece]:
         pieces: list[Piece] = []
         for region in regions(rows):
             margin = max(row.whole.right for row in region)
@@ -81,9 +88,6 @@ class Composition:
         if _bring_to_end(before, after[0]):
             line = before[-1].lines[-1]
             line.text, self._gaps[number + 1] = self._joiner.seam(line.text, after[0].lines[0].text)
-        elif _is_same_table(before[-1], after[0]):
-            after[0].cells[:0] = before[-1].cells[:1]
-            after[0].header_rows = 1
 
     def write(self, number: int, layout: Layout) -> None:
         """Adds one page. The page before it must be the last thing that was added."""
@@ -137,11 +141,24 @@ def _bring_to_end(pieces: list[Piece], following: Piece) -> bool:
     return False
 
 
-def _is_same_table(before: Piece, after: Piece) -> bool:
-    """`after` has the columns of `before`, and no header of its own."""
-    if not (before.header_rows and after.cells) or len(before.cells[0]) != len(after.cells[0]):
+def _repeat_headers(pieces: Iterable[Piece]) -> None:
+    """A table that goes on after a page break or a subheading gets its header again."""
+    table, between = None, 0
+    for piece in pieces:
+        if piece.kind != "table":
+            between += 0 if piece.is_aside else len(piece.lines)
+            continue
+        if table and between <= 2 and _goes_on(table, piece):
+            piece.cells[:0] = table.cells[:1]
+            piece.header_rows, piece.lines[0].bold = 1, table.lines[0].bold
+        table, between = piece, 0
+
+
+def _goes_on(table: Piece, after: Piece) -> bool:
+    """`after` has the table's columns, and no header of its own."""
+    if not table.header_rows or len(table.edges) != len(after.edges):
         return False
-    first = after.lines[0]
-    is_level = any(abs(line.left - first.left) < first.size for line in before.lines)
-    lacks_bold = before.lines[0].bold and not first.bold and after.cells[0] != before.cells[0]
-    return is_level and (not after.header_rows or lacks_bold)
+    pairs = zip(table.edges, after.edges, strict=True)
+    is_aligned = all(a[0] < b[1] and b[0] < a[1] for a, b in pairs)
+    lacks_bold = table.lines[0].bold and not after.lines[0].bold
+    return is_aligned and after.cells[0] != table.cells[0] and (not after.header_rows or lacks_bold)

@@ -7,11 +7,13 @@ from itertools import pairwise
 from passagework.parsing.pdf.page import BULLET, Piece, Row, Span, count_words
 from passagework.parsing.pdf.running import is_page_number
 
-type Outline = dict[int, dict[str, int]]
-"""For each page, the level of each entry by its `outline_key`."""
+type Entries = dict[str, list[int]]
+"""The levels of one page's entries in the outline, by `outline_key`."""
+type Outline = dict[int, Entries]
 
 _DEEPEST = 6
 _NUMBERED = re.compile(r"(?:\d+|[A-Z](?=\.))((?:\.\d+)*)\.? ")
+_SECTION = re.compile(r"(?i)\d{1,2}(?:\.\d+)*\.? |(?:abstract|(?:table of )?contents)$")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _CAPTION = re.compile(r"(?i)(?:figure|fig\.|table) ?\d|\(.*\)$")
 _JUNK_TITLE = re.compile(
@@ -30,22 +32,29 @@ def outline_key(text: str) -> str:
     return re.sub(r"[\W_]+", "", text).casefold()
 
 
-def split_outlined(rows: list[Row], entries: dict[str, int]) -> Iterator[Piece | list[Row]]:
+def split_outlined(rows: list[Row], entries: Entries) -> Iterator[Piece | list[Row]]:
     """The rows that the outline names as headings, and the rows between. Uses up `entries`."""
     done = at = 0
     while at < len(rows) and entries:
         for end in range(at + 1, min(at + 3, len(rows)) + 1):
             lines = [row.whole for row in rows[at:end]]
             key = outline_key(" ".join(line.text for line in lines))
-            if key in entries and all(b.size < 1.1 * lines[0].size or end - at == 2 for b in lines):
+            if entries.get(key) and _is_one_title(lines):
                 if at > done:
                     yield rows[done:at]
-                yield Piece("heading", lines, level=entries.pop(key))
+                yield Piece("heading", lines, level=min(entries[key].pop(0), _DEEPEST))
                 done = end
                 break
         at = max(at + 1, done)
     if done < len(rows):
         yield rows[done:]
+
+
+def _is_one_title(lines: list[Span]) -> bool:
+    """Keys ignore numbers, so a stray number above a heading must not pass for part of it."""
+    return all(
+        b.y - a.y < 4 * max(a.size, b.size) and b.size < 1.8 * a.size for a, b in pairwise(lines)
+    )
 
 
 def mark_headings(pieces: list[Piece], body: Span) -> None:
@@ -95,12 +104,25 @@ def is_junk_title(title: str) -> bool:
 
 def printed_title(pieces: list[Piece], running: list[str]) -> str:
     """The first page's largest heading, else the running header, else a short first line."""
-    headings = [piece.lines for piece in pieces if piece.kind == "heading"]
+    headings = [
+        p.lines for p in pieces if p.kind == "heading" and not _SECTION.match(p.lines[0].text)
+    ]
     if headings:
         largest = max(headings, key=lambda lines: round(lines[0].size))
-        return " ".join(line.text for line in largest)
+        # A title comes before the prose. After it, the largest heading is a section's.
+        for piece in pieces:
+            if piece.lines is largest:
+                return " ".join(line.text for line in largest)
+            if (
+                piece.kind == "paragraph"
+                and len(piece.lines) > 1
+                and piece.lines[-1].text[-1] == "."
+            ):
+                break
     candidates = [a for a, b in pairwise(sorted(running[:12])) if a == b]
     candidates.sort(key=running.index)
+    if headings and (pieces[0].lines is headings[0] or not candidates):
+        return " ".join(line.text for line in headings[0])
     candidates += [p.lines[0].text for p in pieces[:1] if len(p.lines) == 1 and not p.cells]
     for text in candidates:
         if count_words(text) <= 12 and text[-1] not in ".:," and not is_page_number(text):

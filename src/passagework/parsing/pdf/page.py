@@ -67,6 +67,8 @@ class Piece:
     cells: list[list[str]] = field(default_factory=list)
     """A table's rows. A line break in a cell is where its text wrapped."""
     header_rows: int = 0
+    edges: list[tuple[float, float]] = field(default_factory=list)
+    """Where each column of a table begins and ends."""
     level: int = 0
     margin: float = 0
     """The x at which its lines wrap."""

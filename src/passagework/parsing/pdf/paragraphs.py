@@ -86,11 +86,13 @@ def _is_item(row: Row, piece: Piece | None, margin: float) -> bool:
 def _parts(piece: Piece, line: Span, pitch: float) -> bool:
     above = piece.lines[-1]
     gap = (line.y - above.y) / max(line.size, above.size)
-    if gap > pitch + 0.35 or not 0.9 < line.size / above.size < 1.1:
-        return True
     is_wrapped = wraps(above, line, piece.margin)
     has_ended = SENTENCE_END.search(above.text)
-    if line.text[0].islower() and not has_ended:
+    runs_on = line.text[0].islower() and not has_ended
+    slack = 2 if runs_on and is_wrapped else 1
+    if gap > pitch + 0.35 * slack or abs(line.size / above.size - 1) > 0.1 * slack:
+        return True
+    if runs_on:
         return False
     if (above.bold, above.italic) != (line.bold, line.italic):
         is_title = len(piece.lines) == 1 and above.bold and line.size < 0.97 * above.size

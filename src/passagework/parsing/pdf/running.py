@@ -62,7 +62,14 @@ def _count(rows: list[Row], page: Page, body: Span, seen: Seen, needed: int) -> 
     count = 0
     for at, row in enumerate(rows[:_DEPTH]):
         line = row.whole
-        if not any(_repeats(seen[key], page.number, needed) for key in _keys(row, page, body)):
+        repeats = [seen[key] for key in _keys(row, page, body)]
+        repeats = [numbers for numbers in repeats if _repeats(numbers, page.number, needed)]
+        if not repeats:
+            break
+        # A title that is repeated from here on is still the heading of the page where it starts.
+        is_title = line.bold and len(row.cells) == 1 and not is_page_number(line.text)
+        is_first = page.number > 2 and all(numbers[0] == page.number for numbers in repeats)
+        if is_title and is_first and line.y < (page.top + page.bottom) / 2:
             break
         if at + 1 == len(rows):
             return at + 1
@@ -105,7 +112,7 @@ def _keys(row: Row, page: Page, body: Span) -> Iterator[Hashable]:
                 yield height, text[: number.start()], offset, text[number.end() :]
         # Beside the page's number, a header may name the section and so change with it.
         for cell in (row.cells[0], row.cells[-1]):
-            if 1 < len(row.cells) <= 3 and _NUMBER.fullmatch(cell.text):
+            if len(row.cells) <= 3 and _NUMBER.fullmatch(cell.text):
                 yield height, int(cell.text) - page.number
 
 

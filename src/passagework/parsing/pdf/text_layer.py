@@ -4,11 +4,11 @@ import ctypes
 import math
 import re
 from collections import defaultdict
-from functools import lru_cache
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from passagework.parsing.pdf.fonts import Fonts
 from passagework.parsing.pdf.page import CURRENCY, RIGHT_TO_LEFT, UNSPACED, Span
 
 # PDFium writes a hyphen that ends a line as one of two marks, and leaves out the line break.
@@ -16,11 +16,9 @@ _HYPHEN_MARK = re.compile("[\x02\ufffe]")
 _WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
 _LEADER = re.compile(r"(?:[.·…] ?){5,}|_{4,}")
 _SYMBOL = re.compile(r"(?<!\S)[\ue000-\uf8ff\x7f-\x9f](?!\S)")
-_BOLD = re.compile(rb"(?i)bold|black|heavy|demi|-medi(?!um)|cmbx|sfbx|[-,]bd")
-_ITALIC = re.compile(rb"(?i:ital|obli|cmti|sfti)|It$")
-_MONO = re.compile(rb"(?i)mono(?!type)|courier|consol|menlo|cmtt|sftt|nimbusmon|typewriter")
 _TIDY = {code: "" for code in (*range(32), 0xFEFF, 0x200B) if code != 2} | {2: "-", 0xFFFE: "-"}
 _TIDY |= dict(enumerate(("ff", "fi", "fl", "ffi", "ffl", "st", "st"), 0xFB00))
+_MAY_BE_MARKED = re.compile(r"(?:.{3,}|\d.?)\d|\d{1,3}[A-Z].+")
 _WORD_GAP = 0.45
 
 
@@ -30,7 +28,7 @@ class TextLayer:
         self._handle = self._page.raw
         self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
-        self._name, self._flags = ctypes.create_string_buffer(256), ctypes.c_int()
+        self._style = Fonts(self._handle).style
         count = self._page.count_chars()
         self._text = self._page.get_text_range(errors="replace")
         if len(self._text) != count:
@@ -79,6 +77,9 @@ class TextLayer:
                 middle = (start + end) // 2
                 pending += ((middle, end), (start, middle))
                 continue
+            elif cut := self._raised_mark(start, end, size, cos, sin):
+                pending += ((cut, end), (start, cut))
+                continue
             if span:
                 is_glued = start == final + 1 or (
                     text[start - 1] == "\n" and left - span.right < 0.08 * size
@@ -93,6 +94,22 @@ class TextLayer:
             self._finish(span, final)
         kept = {angle: [span for span in spans if span.text] for angle, spans in found.items()}
         return {angle: spans for angle, spans in kept.items() if spans}
+
+    def _raised_mark(self, start: int, end: int, size: float, cos: float, sin: float) -> int:
+        """Where a footnote's number meets the word or figure that it touches, or 0."""
+        if end - start < 2 or not _MAY_BE_MARKED.fullmatch(self._text, start, end):
+            return 0
+
+        def baseline(index: int) -> float:
+            x, y = self._origin(index)
+            return x * sin - y * cos
+
+        first = baseline(start)
+        if abs(baseline(end - 1) - first) < 0.2 * size:
+            return 0
+        cut = next(at for at in range(start, end) if abs(baseline(at) - first) >= 0.2 * size)
+        raised = self._text[cut if baseline(cut) < first else start]
+        return cut if raised.isdigit() else 0
 
     def _finish(self, span: Span, last: int) -> None:
         if span.bold or span.italic or span.mono:
@@ -128,17 +145,6 @@ class TextLayer:
                 return 270, size  # Upright characters in vertical lines.
         # The lines of a text layer that OCR left differ by a degree or two.
         return (round(turn / 15) * 15 % 360 if math.isfinite(turn) else 0), size
-
-    def _style(self, index: int) -> tuple[bool, bool, bool]:
-        self._name.value, self._flags.value = b"", 0
-        raw.FPDFText_GetFontInfo(self._handle, index, self._name, 256, self._flags)
-        return _font_style(self._name.value, self._flags.value)
-
-
-@lru_cache(maxsize=256)
-def _font_style(name: bytes, flags: int) -> tuple[bool, bool, bool]:
-    bold, italic = _BOLD.search(name) or flags & 1 << 18, _ITALIC.search(name) or flags & 1 << 6
-    return bool(bold), bool(italic), bool(_MONO.search(name))
 
 
 def _paired(text: str) -> str:
