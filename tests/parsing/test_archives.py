@@ -103,7 +103,7 @@ def test_limits(read, save, drive, monkeypatch):
     assert [reject.reason.split(" is over")[0] for reject in result.rejects] == [
         "too large: its unpacked size",
         "too large: its unpacked size",
-        "too large: a line",
+        "bad line: too large: it",
         "too large: the document",
         "nested more than 8 layers deep",
     ]

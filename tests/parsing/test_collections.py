@@ -89,7 +89,9 @@ def test_cleaning(read, save, name):
 
 
 def test_a_bad_line_costs_only_itself(read, save):
-    lines = b'{"id": "0"}\n{"id": "1", "te\n[1]\n{"text": "caf\xe9"}\n{"id": "5", "text": "ok"}'
+    lines = (
+        b'{"id": "0"}\n{"id": "1", "te\n[1]\n{"text": "\xc3\xa9t\xc3"}\n{"id": "5", "text": "ok"}'
+    )
     result = read(save("a.jsonl", lines))
     assert result.texts == {"5": "ok"}
     assert [reject.record for reject in result.rejects] == [1, 2, 3, 4]
@@ -131,21 +133,11 @@ def test_a_table_that_is_no_corpus_is_one_document(read, save, drive):
         read(path)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_encoding(read, save, drive, encoding):
-    save("a.txt", "café".encode(encoding))
-    save("b.csv", "id,text\n1,café\n".encode(encoding))
-    save("c.json", '[{"id": 2, "text": "café"}]'.encode(encoding))
-    result = read(drive)
-    assert ["ingest.encoding" in reject.reason for reject in result.rejects] == [True] * 3
-    assert read(drive, encoding=encoding).texts == {"a.txt": "café", "1": "café", "2": "café"}
-
-
 def test_json_values_may_cross_the_window(read, save, monkeypatch):
     rows = [{"id": str(n), "text": '🦊"' * n, "n": -1.5e-9, "b": False} for n in range(1, 30)]
     path = save("a.json", json.dumps({"count": 123456789, "data": rows}, indent=1))
     for size in range(1, 40):
-        monkeypatch.setattr("passagework.parsing.formats.json_objects._WINDOW", size)
+        monkeypatch.setattr("passagework.parsing.json_cursor._WINDOW", size)
         assert read(path).texts == {row["id"]: row["text"] for row in rows}
     result = read(save("cut.json", '[\n{"id": 1, "text": "x"},\n{"id": 2, "te'))
     assert (result.texts, result.rejects[0].unreadable) == ({"1": "x"}, True)

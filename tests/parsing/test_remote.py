@@ -55,7 +55,8 @@ def test_s3(read, bucket, tmp_path):
     (before,) = list_files(source, Ingest(), tmp_path)
     etag = bucket.put_object(Bucket="team", Key="docs/a.txt", Body=b"edited")["ETag"]
     (after,) = list_files(source, Ingest(), tmp_path)
-    assert before.stamp != after.stamp == etag.strip('"')
+    assert before.stamp != after.stamp == "tag:" + etag.strip('"')
+    assert after.modified >= before.modified
     assert after.modified is None
     bucket.delete_object(Bucket="team", Key="docs/a.txt")
     with pytest.raises(FileNotFoundError), fetch(after, source, tmp_path):

@@ -10,6 +10,8 @@ from passagework.parsing import limits
 
 AUTO = "auto"
 _SAMPLE = 200_000
+# A few words often fit several code pages about as well, and this is by far the commonest.
+_ODDS: dict[str | None, float] = {"cp1252": 1.3}
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _WIDE = re.compile(rb"(?s)\xff\xfe|\xfe\xff|.{0,255}\x00")
 # chardet weighs only the start of its input, which long runs of ASCII would fill.
@@ -19,14 +21,16 @@ _FILLER = re.compile(rb"(?<=[\x01-\x7f]{60})[\x01-\x7f]+(?=[\x01-\x7f]{60})")
 def _detect(data: bytes) -> str:
     import chardet
 
-    found = chardet.detect(
+    found = chardet.detect_all(
         _FILLER.sub(b" ", data),
+        ignore_threshold=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
         max_bytes=_SAMPLE,
         prefer_superset=True,
         compat_names=False,
     )
-    return found["encoding"] or "utf-8-sig"
+    best = max(found, key=lambda one: one["confidence"] * _ODDS.get(one["encoding"], 1))
+    return best["encoding"] or "utf-8-sig"
 
 
 def has_bad_bytes(text: str) -> bool:

@@ -26,6 +26,7 @@ _NESTING = {
 # These define something only if they have a body.
 _ALSO_MENTIONS = {"class_specifier", "struct_specifier", "enum_specifier", "union_specifier"}
 _WRAPPERS = {"decorated_definition", "template_declaration"}
+_STATEMENTS = {"export_statement", "lexical_declaration", "type_declaration"}
 # JavaScript names many functions by assigning them: the fields of the name and of the value.
 _ASSIGNMENTS = {
     "variable_declarator": ("name", "value"),
@@ -42,7 +43,7 @@ _LINE_LENGTH = 200
 
 
 class _Definition(NamedTuple):
-    name: str
+    name: str | None
     first: int
     last: int
     outer: str | None
@@ -70,8 +71,9 @@ def _matched(lines: list[str], language: Language) -> Iterator[_Definition]:
     """Each runs up to the next."""
     start = re.compile(language.start or "")
     for number, line in enumerate(lines):
-        if len(line) <= _LINE_LENGTH and (match := start.match(line)) and match.lastindex:
-            yield _Definition(" ".join(match[match.lastindex].split()), number, number, None)
+        if len(line) <= _LINE_LENGTH and (match := start.match(line)):
+            name = " ".join(match[match.lastindex].split()) if match.lastindex else None
+            yield _Definition(name, number, number, None)
 
 
 def _parsed(lines: list[str], grammar: str) -> Iterator[_Definition]:
@@ -97,7 +99,8 @@ def _inside(parent: Any, outer: str | None, depth: int) -> Iterator[_Definition]
             row, column = node.end_point
             yield _Definition(name, first, row - (column == 0), outer)
         is_open = not name or node.type in _NESTING
-        if is_open and depth < _DEPTH and node.end_point[0] > node.start_point[0]:
+        may_hold = node.end_point[0] > node.start_point[0] or node.type in _STATEMENTS
+        if is_open and may_hold and depth < _DEPTH:
             yield from _inside(node, name or outer, depth + 1)
 
 

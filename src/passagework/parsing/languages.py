@@ -25,7 +25,7 @@ _KEYWORD = (
 _SQL = (
     r"(?i)create +(?:[a-z]+ +){0,4}?"
     r"(?:table|view|function|procedure|trigger|index|type|schema|sequence|macro) +"
-    r"(?:if +not +exists +)?([\w.\"`\[\]]+)"
+    r"(?:if +not +exists +)?([\w.\"`\[\]]+)|(?:create|alter|drop|grant)\b"
 )
 _YAML = r"""(?:- +name: +["']?([^"'#\r\n]+)|["']?([\w./$][\w ./$-]*)["']?:(?:\s|$))"""
 _SECTION = r"\[\[?([^\[\]=]+)\]\]?\s*(?:[#;]|$)"

@@ -10,7 +10,7 @@ from passagework.parsing.items import Item
 from passagework.parsing.records import Block, Document, Record, label
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
-_WORD = re.compile(r"\w")
+_CLOSING = re.compile(r"\W*+(?:end\s*)?")
 _BUNDLED = ("javascript", "css")
 
 
@@ -40,10 +40,7 @@ def _blocks(lines: list[str], cuts: dict[int, str | None]) -> tuple[Block, ...]:
             continue
         name = cuts.get(first)
         # What only closes a class is no block of its own.
-        is_closing = not any(
-            _WORD.search(lines[at]) and lines[at].strip() != "end" for at in filled
-        )
-        if spans and is_closing:
+        if spans and all(_CLOSING.fullmatch(lines[at]) for at in filled):
             spans[-1] = (spans[-1][0], filled[-1], spans[-1][2])
         else:
             spans.append((filled[0], filled[-1], name and label(name)))

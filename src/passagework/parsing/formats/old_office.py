@@ -1,8 +1,6 @@
 """Word and PowerPoint 97 to 2003. Of two libraries, one reads each format and the other checks."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import anydoc
@@ -37,14 +35,18 @@ def read(item: Item) -> Iterator[Record]:
 def _word(item: Item, data: bytes) -> Record:
     found = flow.Flow()
     found.add_document(flow.parse(data, "doc"))
-    layout = found.layout
-    document = item.document(layout, title=layout.first_heading, links=tuple(found.links))
-    with suppress(office_oxide.OfficeOxideError):
+    layout, links = found.layout, tuple(found.links)
+    try:
         other = office_oxide.Document.from_bytes(data, "doc")
-        fields = _properties(other.to_ir()["metadata"], layout)
-        fidelity = measure(other.plain_text(), layout.text)
-        document = item.document(layout, links=document.links, fidelity=fidelity, **fields)
-    return document
+        model, plain = other.to_ir(), other.plain_text()
+    except office_oxide.OfficeOxideError:
+        return item.document(layout, title=layout.first_heading, links=links)
+    # anydoc leaves these out.
+    margins = (part.get(name) for part in model["sections"] for name in ("header", "footer"))
+    for text in dict.fromkeys(map(_words, margins)):
+        layout.add(text)
+    fields = _properties(model["metadata"], layout)
+    return item.document(layout, links=links, fidelity=measure(plain, layout.text), **fields)
 
 
 def _slides(item: Item, data: bytes) -> Record:
@@ -57,8 +59,8 @@ def _slides(item: Item, data: bytes) -> Record:
         for element in (*slide["elements"], *slide.get("speaker_notes", ())):
             _add(layout, element)
     fidelity = measure(other.layout.text, layout.text)
-    document = item.document(layout, fidelity=fidelity, **_properties(deck["metadata"], layout))
-    return replace(document, links=tuple(other.links))
+    fields = _properties(deck["metadata"], layout)
+    return item.document(layout, links=tuple(other.links), fidelity=fidelity, **fields)
 
 
 def _add(layout: Layout, element: dict[str, Any]) -> None:
