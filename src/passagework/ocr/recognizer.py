@@ -4,6 +4,7 @@ import io
 import json
 import math
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -22,7 +23,7 @@ class Recognizer:
     def __init__(self) -> None:
         # Given no paths, RapidOCR would download a model that it finds missing or changed.
         models = files("rapidocr") / "models"
-        self._engine = RapidOCR(
+        self._engine: Any = RapidOCR(
             params={
                 "Det.model_path": str(models / "PP-OCRv6_det_small.onnx"),
                 "Rec.model_path": str(models / "PP-OCRv6_rec_small.onnx"),

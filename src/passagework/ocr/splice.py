@@ -1,14 +1,15 @@
 """Recognised pages, laid out like any PDF page and put into their document."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import median
 
 from passagework.parsing.layout import Layout
 from passagework.parsing.pdf.compose import Composition
-from passagework.parsing.pdf.page import Page, Span, rows_of
+from passagework.parsing.pdf.page import CURRENCY, FIGURE, Page, Span, rows_of
 from passagework.parsing.records import Block, Document, Scan, label
 
 # A box is about this much taller than its text's size.
@@ -55,9 +56,37 @@ def _pages(recognised: Mapping[int, str]) -> list[Page]:
         for text, left, right, y, height in page["lines"]:
             # Boxes of one font vary with their letters, so only a clear difference counts.
             size = 10 * height / usual if height > 1.35 * usual and len(text) > 3 else 10
-            spans.append(Span(text, left * scale, right * scale, y * scale, size))
+            spans += _split(Span(text, left * scale, right * scale, y * scale, size))
+        _mend_dollars(spans)
         pages.append(Page(number, rows_of(spans), page["top"] * scale, page["bottom"] * scale))
     return pages
+
+
+def _split(span: Span) -> list[Span]:
+    """The close cells of a table are often found as one line."""
+    words = list(re.finditer(r"\S*[\d)](?=[$S]$)|\S+", span.text))
+    if not all(
+        word[0] in CURRENCY or word[0] in "S%" or FIGURE.fullmatch(word[0]) for word in words
+    ):
+        return [span]
+    step = (span.right - span.left) / len(span.text)
+    return [
+        replace(
+            span, text=w[0], left=span.left + step * w.start(), right=span.left + step * w.end()
+        )
+        for w in words
+    ]
+
+
+def _mend_dollars(spans: list[Span]) -> None:
+    """On a page that has dollar signs, an S before a figure is one that was misread."""
+    if any("$" in span.text for span in spans):
+        for span in spans:
+            span.text = re.sub(r"(?<![\w.])S(?=\d+[.,]\d)", "$", span.text)
+        for row in rows_of(spans):
+            for span, following in pairwise(row.spans[1:]):
+                if span.text in ("S", "s") and FIGURE.fullmatch(following.text):
+                    span.text = "$"
 
 
 class _Splice:

@@ -41,11 +41,11 @@ def read(item: Item) -> Iterator[Record]:
 
 def _as_seen(image: Image.Image) -> Image.Image:
     """Upright, in 8 bits, on a background that shows its ink, and with square pixels."""
-    across, down = image.info.get("dpi", (1, 1))
+    across, down = map(float, image.info.get("dpi", (1, 1)))
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         image = image.convert("F")
-        scale = 255 / max(image.getextrema()[1], 1)  # type: ignore[type-var, operator]
+        scale = 255 / max(image.getextrema()[1], 1)  # type: ignore[operator]
         image = image.point(lambda shade: shade * scale)
     elif image.has_transparency_data:
         grey, alpha = image.convert("RGBA").convert("LA").split()

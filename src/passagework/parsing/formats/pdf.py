@@ -1,7 +1,7 @@
 """PDF: PDFium gives the characters and their places, and `parsing.pdf` finds the structure."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
@@ -19,6 +19,8 @@ from passagework.parsing.pdf.headings import Outline, is_junk_title, outline_key
 from passagework.parsing.pdf.page import Page, rows_of
 from passagework.parsing.pdf.text_layer import TextLayer, frame
 from passagework.parsing.records import Record
+
+_RUNNING_KEPT = 3
 
 
 def read(item: Item) -> Iterator[Record]:
@@ -52,13 +54,16 @@ def read(item: Item) -> Iterator[Record]:
     blank = [number for number, text in enumerate(texts, 1) if not text.strip()]
     metadata = {key.lower(): info.get(key) for key in ("Author", "Subject", "Keywords")}
     metadata |= {"pages": len(pages), "pages_without_text": blank}
+    repeated = Counter(composition.running).most_common(_RUNNING_KEPT)
+    metadata["running_text"] = [text for text, count in repeated if count > 1]
+    accounted_for = "\n".join((layout.text, *composition.running, *composition.halves))
     yield item.document(
         layout,
         title=composition.title if is_junk_title(title) else title,
         date=created and created[1],
         metadata={key: value for key, value in metadata.items() if value},
         links=tuple(links),
-        fidelity=measure("\n".join(texts), "\n".join((layout.text, *composition.running))),
+        fidelity=measure("\n".join(texts), accounted_for),
     )
 
 
@@ -84,12 +89,8 @@ def _page(
 ) -> tuple[Page, str]:
     """The page, and its plain text to check the reading against."""
     layer = TextLayer(source)
-    plain = layer.plain
-    is_garbled = scans.is_garbled(plain)
+    is_garbled = scans.is_garbled(layer.plain())
     directions = {} if is_garbled else layer.spans()
-    if is_garbled or scans.is_scan(source, plain):
-        pictures.add(number, scans.picture(source, with_text=is_garbled))
-
     lengths = {angle: sum(len(s.text) for s in spans) for angle, spans in directions.items()}
     angle = max(lengths, key=lengths.__getitem__, default=source.get_rotation())
     spans = directions.pop(angle, [])
@@ -97,8 +98,11 @@ def _page(
     rows = rows_of(spans + [field.span(spans, angle) for field in fields])
     _, top, _, bottom = frame(source.get_bbox(), angle)
     asides = [rows_of(spans) for spans in directions.values()]
-    page = Page(number, rows, top, bottom, asides, notes, number in pictures.images)
-    return page, "" if is_garbled else plain
+    page = Page(number, rows, top, bottom, asides, notes)
+    if is_garbled or scans.is_scan(source, page):
+        pictures.add(number, scans.picture(source, with_text=is_garbled))
+        page.is_scan = number in pictures.images
+    return page, "" if is_garbled else layer.plain()
 
 
 def _outline(pdf: pdfium.PdfDocument) -> Outline:

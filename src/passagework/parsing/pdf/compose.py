@@ -30,6 +30,8 @@ class Composition:
         self._body = body_style(pages)
         self.running = remove_running(pages, self._body)
         """The headers and footers that were taken out."""
+        self.halves: list[str] = []
+        """The halves of the words that were broken across pages or columns."""
         self._joiner = Joiner(row.whole.text for page in pages for row in page.rows)
         self._pitch = line_pitch(page.rows for page in pages)
         self._pieces = {p.number: self._read(p.rows, outline.get(p.number, {})) for p in pages}
@@ -75,6 +77,7 @@ class Composition:
         for piece in pieces:
             if piece.opens_column and _bring_to_end(kept, piece):
                 # The two columns have their own margins, so all of these lines count as wrapped.
+                self._note_halves(kept[-1].lines[-1], piece.lines[0])
                 kept[-1].lines += piece.lines
                 kept[-1].margin = min(kept[-1].margin, piece.margin)
             else:
@@ -87,7 +90,12 @@ class Composition:
             return
         if _bring_to_end(before, after[0]):
             line = before[-1].lines[-1]
+            self._note_halves(line, after[0].lines[0])
             line.text, self._gaps[number + 1] = self._joiner.seam(line.text, after[0].lines[0].text)
+
+    def _note_halves(self, before: Span, after: Span) -> None:
+        if before.text.endswith(("-", "\xad")):
+            self.halves += before.text.split()[-1], after.text.split()[0]
 
     def write(self, number: int, layout: Layout) -> None:
         """Adds one page. The page before it must be the last thing that was added."""

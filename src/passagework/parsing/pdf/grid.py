@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from passagework.parsing.pdf.page import FIGURE, Row, Span, count_words
@@ -59,7 +60,8 @@ class Columns:
                 max(under.stop, start + 2), min(free.stop, under.stop + _WIDEST_SPAN) + 1
             ):
                 shift = self.lefts[start] + self.rights[stop - 1] - cell.left - cell.right
-                if abs(shift) < 3 * cell.size and stop - start > len(best):
+                slack = max(3 * cell.size, 0.2 * (self.rights[stop - 1] - self.lefts[start]))
+                if abs(shift) < slack and stop - start > len(best):
                     best = range(start, stop)
         return best
 
@@ -94,6 +96,7 @@ def find_columns(head: list[Row], body: list[Row]) -> Columns:
 
 def header_row(rows: list[Row], columns: Columns) -> list[str]:
     """Each column gets every header that stands over it, a line to each."""
+    rows = [replace(row, cells=list(_parted(row, columns))) for row in rows]
     lowest = columns.place(rows[-1])
     groups = _repeated_groups(lowest)
     parts: list[list[str]] = [[] for _ in lowest]
@@ -117,6 +120,17 @@ def header_row(rows: list[Row], columns: Columns) -> list[str]:
                 parts[column].append(cell.text)
             taken = max(1, headed.stop)
     return ["\n".join(part) for part in parts]
+
+
+def _parted(row: Row, columns: Columns) -> Iterator[Span]:
+    """The headers of narrow columns may stand as close together as words."""
+    for cell in row.cells:
+        spans = [span for span in row.spans if cell.left <= span.left < cell.right]
+        is_apart = all(
+            b.left - a.right > 0.4 * b.size and columns.nearest(a) < columns.nearest(b)
+            for a, b in pairwise(spans)
+        )
+        yield from spans if spans and is_apart else [cell]
 
 
 def _repeated_groups(labels: list[str]) -> list[range]:

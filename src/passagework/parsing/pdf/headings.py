@@ -99,7 +99,7 @@ def _rank(line: Span, body: Span) -> tuple[float, ...]:
 
 def is_junk_title(title: str) -> bool:
     """A file's name, an id, or what a program writes when the author wrote nothing."""
-    return _JUNK_TITLE.fullmatch(title.strip()) is not None
+    return _JUNK_TITLE.fullmatch(title.strip()[:500]) is not None
 
 
 def printed_title(pieces: list[Piece], running: list[str]) -> str:

@@ -15,7 +15,7 @@ from passagework.parsing.records import Kind
 UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 CURRENCY = frozenset(("$", "€", "£", "¥", "₹", "US$", "($", "$("))
-FIGURE = re.compile(r"[-−–+($€£¥₹ ]*(?:[.,]?\d[\d.,]*|[-–—]+|N/?[AM])[ )%]*(?:\(\w\)|\*+)?")
+FIGURE = re.compile(r"[-−–+($€£¥₹ ]{0,5}(?:[.,]?\d[\d.,]*|[-–—]+|N/?[AM])[ )%]*(?:\(\w\)|\*+)?")
 BULLET = re.compile(r"[•·●○◦▪■□▫‣⁃∙➢►▶✓*o–—-]")
 MARKER = re.compile(rf"{BULLET.pattern}|\(?(?:\d{{1,3}}|[a-zA-Z]|[ivx]{{2,4}})[.)]|\[\d{{1,3}}\]")
 _CLOSERS = frozenset((")", "%", ")%", "%)"))
@@ -110,7 +110,8 @@ def _same_cell(before: Span, span: Span) -> bool:
     gap = (span.left - before.right) / max(before.size, span.size)
     if before.text in CURRENCY and FIGURE.fullmatch(span.text):
         return True
-    if span.text in _CLOSERS:
+    is_mark = span.size < 0.8 * before.size and len(span.text) < 7
+    if is_mark or span.text in _CLOSERS:
         return gap < 2
     if gap >= _CELL_GAP:
         return False

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import islice
 
-from passagework.parsing.pdf.page import Page, Row, Span
+from passagework.parsing.pdf.page import Page, Row, Span, count_words
 
 _DEPTH = 4
 _NEARBY = 4
@@ -102,10 +102,12 @@ def _keys(row: Row, page: Page, body: Span) -> Iterator[Hashable]:
     if not is_outer or (is_large and 0.07 < place < 0.93):
         return
     text = line.text.replace(" ", "")
+    is_short = count_words(line.text) < 4 and not alone
+    may_be_title = len(row.cells) == 1 and (line.bold or is_short)
     # Two grids, so that a small shift cannot carry a row over a boundary in both.
     for height in (int(place * 50), int(place * 50 + 0.5) + 0.5):
         yield height, text
-        if is_large or (line.bold and 0.07 < place < 0.5 and len(row.cells) == 1):
+        if is_large or (0.07 < place < 0.5 and may_be_title):
             continue  # "Lesson 4" may head the fourth page.
         for number in islice(_NUMBER.finditer(text), 6):
             if abs(offset := int(number[0]) - page.number) < 500:

@@ -11,7 +11,7 @@ from pypdfium2 import raw
 
 from passagework.parsing import limits
 from passagework.parsing.failures import FileError, too_large
-from passagework.parsing.pdf.page import count_words
+from passagework.parsing.pdf.page import Page, count_words
 
 # A letter or A4 page at 200 dots an inch.
 PIXELS = 4_000_000
@@ -21,6 +21,7 @@ _MOST_DPI = 300
 _STAMP_WORDS = 80
 _CAPTION_WORDS = 12
 _OUTLINED_LETTERS = 300
+_INVISIBLE = raw.FPDF_TEXTRENDERMODE_INVISIBLE
 _UNMAPPED = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 
 
@@ -57,9 +58,13 @@ def is_garbled(text: str) -> bool:
     return unmapped > 8 and unmapped > 0.25 * len("".join(text.split()))
 
 
-def is_scan(page: pdfium.PdfPage, text: str) -> bool:
+def is_scan(page: pdfium.PdfPage, found: Page) -> bool:
     """It has at most a stamp's worth of text, and shows something that may be more."""
-    words = count_words(" ".join(text.split())) if text.strip() else 0
+    margin = 0.12 * (found.bottom - found.top)
+    lines = [row.whole for row in found.rows]
+    words = sum(
+        count_words(s.text) for s in lines if found.top + margin < s.y < found.bottom - margin
+    )
     if words > _STAMP_WORDS:
         return False
     width, height = page.get_size()
@@ -69,7 +74,9 @@ def is_scan(page: pdfium.PdfPage, text: str) -> bool:
             covered += math.prod(_areas(thing))
         elif thing.type == raw.FPDF_PAGEOBJ_PATH:
             paths += raw.FPDFPath_CountSegments(thing) // 10
-    if not words:
+        elif lines and raw.FPDFTextObj_GetTextRenderMode(thing) == _INVISIBLE:
+            return False  # It has been through OCR already.
+    if not lines:
         return covered > 0 or paths > 5
     share = 0.1 if words <= _CAPTION_WORDS else 0.4
     return covered >= share * width * height or paths > _OUTLINED_LETTERS
@@ -87,6 +94,6 @@ def picture(page: pdfium.PdfPage, with_text: bool) -> Image.Image:
     """Text that has been read already is hidden, so that OCR does not read it again."""
     if not with_text:
         for thing in page.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
-            raw.FPDFTextObj_SetTextRenderMode(thing, raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+            raw.FPDFTextObj_SetTextRenderMode(thing, _INVISIBLE)
     scale = min(_MOST_DPI / 72, 0.999 * _fit(*page.get_size()))
     return page.render(scale, grayscale=True, draw_annots=False, may_draw_forms=False).to_pil()

@@ -10,7 +10,7 @@ from passagework.parsing.pdf.page import FIGURE, MARKER, Piece, Row, Span, count
 
 _YEAR = re.compile(r"(?:19|20)\d\d(?: ?\(\w\)|\*)?")
 _NUMBERING = re.compile(rf"{MARKER.pattern}|\d+(?:\.\d+)+\.?|\*+|†")
-_MOST_HEADER_LINES = 10
+_MOST_HEADER_LINES = 14
 _MOST_LABELS = 6
 
 
@@ -55,8 +55,9 @@ def _extent(rows: list[Row], first: int, floor: int, body: Span) -> tuple[int, i
     edge = last.whole.left
     for at in range(first + 1, len(rows)):
         row, line, above = rows[at], rows[at].whole, rows[at - 1].whole
-        gap = (line.y - above.y) / line.size
-        if gap > 4.5 or line.size > 1.25 * last.whole.size:
+        # Headers are often in smaller type than the rows below them.
+        gap = (line.y - above.y) / max(line.size, 0.8 * body.size)
+        if gap > 4.5 or line.size > max(1.25 * last.whole.size, 1.1 * body.size):
             break
         is_inset = line.left > edge + 6 * line.size
         is_divided = _is_divided(row, body)
@@ -88,10 +89,12 @@ def _extent(rows: list[Row], first: int, floor: int, body: Span) -> tuple[int, i
             break
 
     start, values = first, min(map(_second_column, rows[first:end]))
+    inset = values - 0.4 * (values - edge)
     while start > max(floor, first - _MOST_HEADER_LINES):
         line, below = rows[start - 1].whole, rows[start].whole
-        is_over_values = line.left > values - 3 * line.size and line.size < 1.15 * below.size
-        if below.y - line.y > 2 * line.size or not is_over_values or count_words(line.text) > 12:
+        is_over_values = line.right > values and line.left > min(values - 3 * line.size, inset)
+        is_near = below.y - line.y <= 2 * below.size and line.size < 1.15 * below.size
+        if not (is_near and is_over_values) or count_words(line.text) > 12:
             break
         start -= 1
     return start, end

@@ -13,7 +13,7 @@ from passagework.parsing.pdf.page import CURRENCY, RIGHT_TO_LEFT, UNSPACED, Span
 
 # PDFium writes a hyphen that ends a line as one of two marks, and leaves out the line break.
 _HYPHEN_MARK = re.compile("[\x02\ufffe]")
-_WORD = re.compile("[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
+_WORD = re.compile("\\([\\d.,]+\\)(?=\\$)|[^\\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
 _LEADER = re.compile(r"(?:[.·…] ?){5,}|_{4,}")
 _SYMBOL = re.compile(r"(?<!\S)[\ue000-\uf8ff\x7f-\x9f](?!\S)")
 _TIDY = {code: "" for code in (*range(32), 0xFEFF, 0x200B) if code != 2} | {2: "-", 0xFFFE: "-"}
@@ -29,6 +29,7 @@ class TextLayer:
         self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
         self._style = Fonts(self._handle).style
+        self._false_breaks: list[int] = []
         count = self._page.count_chars()
         self._text = self._page.get_text_range(errors="replace")
         if len(self._text) != count:
@@ -36,10 +37,11 @@ class TextLayer:
             codes = (raw.FPDFText_GetUnicode(self._handle, index) for index in range(count))
             self._text = "".join(chr(code) if code < 0x110000 else "\ufffd" for code in codes)
 
-    @property
     def plain(self) -> str:
-        """The text as PDFium gives it, with no regard to layout."""
-        return _paired(_HYPHEN_MARK.sub("-\n", self._text))
+        """The text as PDFium gives it, less the line breaks that `spans` found inside words."""
+        ends = [*self._false_breaks, len(self._text) + 2]
+        text = "".join(self._text[a : b - 2] for a, b in zip([0, *ends], ends, strict=False))
+        return _paired(_HYPHEN_MARK.sub("-\n", text))
 
     def spans(self) -> dict[int, list[Span]]:
         """By direction, in degrees anticlockwise."""
@@ -81,10 +83,11 @@ class TextLayer:
                 pending += ((cut, end), (start, cut))
                 continue
             if span:
-                is_glued = start == final + 1 or (
-                    text[start - 1] == "\n" and left - span.right < 0.08 * size
-                )
-                span.text += word if is_glued else " " + word
+                if text[final + 1 : start] == "\r\n" and left - span.right < 0.08 * size:
+                    self._false_breaks.append(start)
+                elif start != final + 1:
+                    word = " " + word
+                span.text += word
                 span.right = max(right, span.right)
             elif math.isfinite(left + right + size):
                 span = Span(word, left, right, x * sin - y * cos, size, *self._style(start), start)
