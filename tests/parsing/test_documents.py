@@ -43,11 +43,12 @@ def test_markdown(read, save):
     (document,) = read(
         save("a.md", f"---\r\ndate: 2024-03-15\r\ntag: x\r\n---\r\n{body}")
     ).documents
-    assert (document.text, document.title, document.date) == (body, "The top", "2024-03-15")
+    text = "Intro x\n\nThe top\n\n# code\n\nNext\n\nend"
+    assert (document.text, document.title, document.date) == (text, "The top", "2024-03-15")
     assert (document.metadata, document.links) == ({"tag": "x"}, ("b.md",))
     assert document.sections == (
-        Section(body.index("# The"), heading="The top"),
-        Section(body.index("Next"), heading="Next"),
+        Section(text.index("The"), heading="The top"),
+        Section(text.index("Next"), heading="Next"),
     )
 
 
@@ -162,14 +163,14 @@ def test_bad_files_are_rejects(read, save, drive):
         save(name, "not what its name says")
     save("locked.docx", b"\xd0\xcf\x11\xe0" + bytes(600))
     save("empty.pdf", "")
-    save("photo.jpg", b"\xff\xd8\xff")
+    save("song.mp3", b"ID3\x00")
     result = read(drive)
     assert result.documents == []
     assert {r.path: (r.reason.split()[0], r.unreadable) for r in result.rejects} == {
         **dict.fromkeys(corrupt, ("corrupt", True)),
         "locked.docx": ("encrypted,", True),
         "empty.pdf": ("empty", False),
-        "photo.jpg": ("unsupported", False),
+        "song.mp3": ("unsupported", False),
     }
     assert not any(reject.transient for reject in result.rejects)
 

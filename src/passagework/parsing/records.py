@@ -118,7 +118,7 @@ def blocks_to_json(blocks: Iterable[Block]) -> str:
     """One array to a block, in the order of its fields, less the unset ones at the end."""
     rows = []
     for b in blocks:
-        row = [b.kind, b.start, b.end, b.level, b.header_rows]
+        row: list[object] = [b.kind, b.start, b.end, b.level, b.header_rows]
         row += [b.page, b.slide, b.sheet, b.line, b.anchor, b.name]
         while len(row) > 3 and row[-1] == (0 if len(row) <= 5 else None):
             row.pop()

@@ -151,8 +151,8 @@ class _Reader:
     def _paragraph(self, first: str, in_list: bool) -> str:
         lines = [first]
         while line := self._peek():
-            ends = _FENCE.match(line) or _BOX.match(line) or _BLOCK_ATTRIBUTES.match(line)
-            ends = ends and (in_list or not line.startswith("[") or line.startswith("[["))
+            is_next = (in_list or line.startswith("[[")) and _BLOCK_ATTRIBUTES.match(line)
+            ends = is_next or _FENCE.match(line) or _BOX.match(line)
             is_item = in_list and (_ITEM.match(line) or _TERM.match(line))
             if ends or is_item or _ATTRIBUTE.match(line):
                 break

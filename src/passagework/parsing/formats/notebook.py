@@ -40,7 +40,7 @@ def read(item: Item) -> Iterator[Record]:
         trees.tidy(page)
         for heading in page.iter(*trees.HEADINGS):
             if not heading.xpath(".//@id | .//a/@name"):
-                heading.set("id", "-".join(trees.text_of(heading).split()))
+                heading.set("id", "-".join(trees.storable(trees.text_of(heading)).split()))
         links += trees.links(page)
         lay_out(page, layout)
     yield item.document(

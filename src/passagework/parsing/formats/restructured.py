@@ -58,7 +58,7 @@ class _Converter:
         self._substitutions = document.substitution_defs
 
     def add(self, node: nodes.Node, parent: trees.Element, level: int) -> None:
-        kind = node.tagname  # type: ignore[attr-defined]
+        kind = node.tagname
         if not isinstance(node, nodes.Element):
             etree.SubElement(parent, "span").text = storable(node.astext())
         elif kind == "system_message":

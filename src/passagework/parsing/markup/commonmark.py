@@ -109,7 +109,7 @@ def _keep_extra_cells(state: Any) -> None:
             last.content = "|".join(for_row[width - 1 :]).removesuffix("|").strip()
 
 
-_PARSER = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+_PARSER = MarkdownIt("commonmark", {"maxNesting": 40}).enable("table")
 _PARSER.use(admon_plugin).use(footnote_plugin, inline=False, move_to_end=False)
 _PARSER.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
 _PARSER.disable("math_block")

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from docutils import frontend, nodes, utils
-from docutils.parsers.rst import Directive, Parser, directives, roles
+from docutils.parsers.rst import Directive, Parser, directives, roles, states
 
 from passagework.parsing import limits
 
@@ -28,6 +28,7 @@ _LABELS = {
     name: f"{name.title()}:"
     for name in ("note", "warning", "caution", "danger", "important", "tip", "hint", "attention")
 }  # fmt: skip
+_PARSED_PARAGRAPH = 4_000
 _OPTION = re.compile(r":([\w-]+):(?: (.*))?$")
 
 
@@ -43,8 +44,21 @@ def parse(text: str) -> nodes.document:
     settings.report_level = settings.halt_level = 5
     settings.line_length_limit = limits.RECORD_SIZE
     document = utils.new_document("", settings)
-    Parser().parse(text, document)
+    Parser(inliner=_inliner()).parse(text, document)
     return document
+
+
+def _inliner() -> Any:
+    """docutils takes quadratic time within a paragraph, so a very long one is kept as written."""
+    inliner: Any = states.Inliner()
+    parse_inline = inliner.parse
+
+    def bounded(text: str, *context: Any) -> Any:
+        is_short = len(text) <= _PARSED_PARAGRAPH
+        return parse_inline(text, *context) if is_short else ([nodes.Text(text)], [])
+
+    inliner.parse = bounded
+    return inliner
 
 
 class _Directive(Directive):

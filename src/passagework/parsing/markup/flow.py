@@ -79,8 +79,11 @@ class _Flow:
         if tag == "br":
             self._parts += _BREAK if self._parts else ""
         elif tag == "img" and (words := element.get("alt")):
-            is_text = re.search("math|emoji|latex", element.get("class", ""))
-            (self._parts if is_text else self._pictures).append(words)
+            if re.search("math|emoji|latex", element.get("class", "")):
+                self._parts.append(words)
+            # A few words on a picture that is a link only name a logo or an arrow.
+            elif element.getparent().tag != "a" or len(words.split()) > 3:
+                self._pictures.append(words)
         if self._level or not (self._parts or self._anchor):
             name = element.get("id") or (element.get("name") if tag == "a" else None)
             if name and not (self._heading is not None and self._heading.get("id")):

@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from passagework.parsing.markup.trees import Element, empty, remove, text_of
+from passagework.parsing.markup.trees import HEADINGS, Element, empty, remove, text_of
 
 _DECLARED = etree.XPath(
     """//nav | //footer[not(ancestor::article or ancestor::blockquote or ancestor::figure
@@ -16,8 +16,6 @@ _OWN_TEXT = etree.XPath(
     """boolean(.//main | .//*[@role='main'] | .//pre | .//h1[not(ancestor::a or .//a[@href])])"""
 )
 _PAGER = etree.XPath("boolean(.//a[@accesskey or @rel='prev' or @rel='next'])")
-_UNLINKED = etree.XPath(".//text()[not(ancestor::a[@href])]", smart_strings=False)
-_LINKED = etree.XPath(".//a[@href]//text()", smart_strings=False)
 
 _NAMES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _MENU = re.compile(
@@ -35,15 +33,15 @@ _LABELS = 500
 
 def remove_declared(page: Element) -> str:
     """What the page itself calls navigation. Both functions return the words that are no loss."""
-    total = _letters(_UNLINKED(page))
-    boxes = (box for box in _DECLARED(page) if not _OWN_TEXT(box))
+    boxes = [box for box in _DECLARED(page) if not _OWN_TEXT(box)]
+    total = _sizes(page)[1] if boxes else 0
     # A tag that is left open takes the rest of the page into it.
     return " ".join(_remove(box) for box in boxes if not _is_most(box, total))
 
 
 def remove_likely(page: Element) -> str:
     """Boxes that are named like navigation, or stand outside the main text, and look like it."""
-    total = len("".join(text_of(page).split()))
+    total = _letters(page)
     mains = set(_MAIN(page))
     around = {above for main in mains for above in main.iterancestors()}
     removed = []
@@ -72,14 +70,25 @@ def _is_navigation(box: Element, is_outside: bool, is_inside: bool, total: int) 
     if not (is_menu or is_edge or is_outside):
         return False
     # A wrapper named `has-sidebar`, or a restaurant's `menu`, is the page's own text.
-    linked, unlinked = _letters(_LINKED(box)), _letters(_UNLINKED(box))
+    linked, unlinked = _sizes(box)
     if "section" in names and box.xpath("h1 | h2 | h3 | h4"):
+        return False
+    if not is_outside and _is_title(box, is_menu, linked):
         return False
     if linked > unlinked:
         return unlinked < _LABELS or linked > 10 * unlinked
-    if linked and unlinked < _LABELS and _is_trail(box, names):
+    if unlinked < _LABELS and _is_trail(box, names):
         return True
     return not is_inside and bool(_MARGIN.search(label)) and 2 * (linked + unlinked) < total
+
+
+def _is_title(box: Element, is_menu: bool, linked: int) -> bool:
+    """The `header` of a post or a folded panel is a link too."""
+    headings = (one for one in box.iter(*HEADINGS) if one.xpath("ancestor::a | .//a[@href]"))
+    if linked and 2 * sum(map(_letters, headings)) > linked:
+        return True
+    is_one_link = len(box.findall(".//a[@href]")) == 1 and not _PAGER(box)
+    return is_one_link and not is_menu and "header" in box.get("class", box.tag).lower()
 
 
 def _is_trail(box: Element, names: list[str]) -> bool:
@@ -89,17 +98,24 @@ def _is_trail(box: Element, names: list[str]) -> bool:
 
 
 def _is_most(box: Element, total: int) -> bool:
-    return _letters(_UNLINKED(box)) > max(total // 2, _LABELS // 5)
+    return _sizes(box)[1] > max(total // 2, _LABELS // 5)
 
 
 def _remove(box: Element) -> str:
     """The prose in a box counts as lost, so that a wrong guess shows in the fidelity check."""
-    if _letters(_UNLINKED(box)) < _LABELS:
+    if _sizes(box)[1] < _LABELS:
         return remove(box)
     links = " ".join(map(remove, box.xpath(".//a[@href]")))
     empty(box)
     return links
 
 
-def _letters(texts: list[str]) -> int:
-    return len("".join("".join(texts).split()))
+def _sizes(box: Element) -> tuple[int, int]:
+    """The letters inside links, and outside them."""
+    total = _letters(box)
+    linked = min(sum(map(_letters, box.iterfind(".//a[@href]"))), total)
+    return linked, total - linked
+
+
+def _letters(element: Element) -> int:
+    return len("".join(text_of(element).split()))

@@ -38,7 +38,7 @@ def holds_data(table: Element, rows: Rows) -> bool:
         return False
     cells = [cell for row in rows for cell in row]
     has_header = any(cell.tag == "th" for cell in cells)
-    if not has_header and len(rows) == 1 and _has(table, "p", "pre", "div", "ul", "ol", "dl"):
+    if not has_header and len(rows) == 1 and _is_flow(table, len(cells)):
         return False
     if not _has(table, "p", "br", "pre", "table", *HEADINGS):
         return True
@@ -52,6 +52,10 @@ def holds_data(table: Element, rows: Rows) -> bool:
     if _has(table, "table") and min(map(len, rows)) < 2:
         return False
     return not any(map(_is_section, cells))
+
+
+def _is_flow(table: Element, cells: int) -> bool:
+    return _has(table, "pre", "div", "ul", "ol", "dl") or len(table.findall(".//p")) > cells
 
 
 def _has(element: Element, *tags: str) -> bool:

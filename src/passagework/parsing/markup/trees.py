@@ -18,21 +18,19 @@ DEPTH = 2_048
 
 _UNSEEN = ("title", "script", "style", "template", "select", "datalist", "iframe", "noembed")
 _ANNOTATIONS = ("desc", "metadata", "annotation", "annotation-xml", "rt", "rp")
-_DECORATION = re.compile(
-    r"(?:^|\s)(?:linenos?|linenodiv|lnt|(?:rouge-)?gutter|mw-editsection|katex-html)(?:\s|$)"
-)
+_NUMBERING = re.compile(r"(?i).{0,20}line-?no(?:s|div)?|lnt|(?:\w+-)?gutter")
+# MediaWiki's edit links, KaTeX's second copy of a formula, and Doxygen's tooltips.
+_EXTRAS = {"mw-editsection", "katex-html", "ttc"}
+_ROLES = {"table": "table", "row": "tr", "cell": "td", "columnheader": "th", "rowheader": "th"}
 _PERMALINK = re.compile(r"\s*[¶#§🔗⚓\ue000-\uf8ff]\ufe0f?\s*")
 _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_CLASSES = etree.XPath(".//@class", smart_strings=False)
 _STYLING = re.compile(r"(?i)</?(?:font|span|b|i|u|em|strong|small|big|nobr|wbr|center)\b[^<>]*>")
-_CLASSED = etree.XPath(
-    """.//@class[contains(., 'lineno') or contains(., 'lnt') or contains(., 'gutter')
-    or contains(., 'mw-edit') or contains(., 'katex')]"""
-)
 
 
 def parse(markup: str) -> Element:
     # libxml2 drops whatever follows these end tags, which browsers show.
-    markup = re.sub(r"(?i)</(body|html)\s*>", "", storable(markup))
+    markup = re.sub(r"(?i)</(body|html)\s*>", "", markup.replace("\0", " ").replace("\f", " "))
     # Old pages leave thousands of styling tags open, and libxml2 stops reading at its limit.
     if (page := _parsed(markup)) is None and (page := _parsed(_STYLING.sub("", markup))) is None:
         raise FileError(f"nested too deeply: its tags go over {DEPTH:,} levels")
@@ -40,7 +38,7 @@ def parse(markup: str) -> Element:
 
 
 def storable(text: str) -> str:
-    """A tree cannot hold control characters."""
+    """lxml parses control characters, but refuses to be given them."""
     return _CONTROL.sub(" ", text)
 
 
@@ -48,7 +46,7 @@ def _parsed(markup: str) -> Element | None:
     parser = etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, collect_ids=False
     )
-    page = etree.fromstring(markup.encode() or b" ", parser)
+    page = etree.fromstring(markup.encode(errors="replace") or b" ", parser)
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         return None
     return etree.Element("html") if page is None else page
@@ -63,8 +61,16 @@ def tidy(page: Element) -> str:
             formula.text = storable(source)
     for element in list(page.iter(*_UNSEEN, *_ANNOTATIONS)):
         empty(element)
-    controls = [name.getparent() for name in _CLASSED(page) if _DECORATION.search(name)]
-    controls = [one for one in controls if _is_numbering_or_control(one)]
+    names = set(" ".join(set(_CLASSES(page))).split())
+    controls = []
+    if marks := {name for name in names if name in _EXTRAS or _NUMBERING.fullmatch(name)}:
+        controls = [one for one in page.iterfind(".//*[@class]") if _is_decoration(one, marks)]
+    for box in list(page.iter("div")):
+        # Doxygen's code and ARIA's tables are made of plain boxes.
+        if box.get("class") == "fragment" and len(box) and box[0].get("class") == "line":
+            box.tag = "pre"
+        elif role := _ROLES.get(box.get("role")):
+            box.tag = role
     controls += [button for button in page.iter("button") if _is_control(button)]
     removed = " ".join(map(remove, controls))
     for link in page.iter("a"):
@@ -75,10 +81,10 @@ def tidy(page: Element) -> str:
     return removed
 
 
-def _is_numbering_or_control(element: Element) -> bool:
+def _is_decoration(element: Element, marks: set[str]) -> bool:
     """Some highlighters put the class that asks for line numbers on the code itself."""
-    names = element.get("class", "")
-    return "mw-" in names or "katex" in names or not re.search(r"[^\d\s.:]", text_of(element))
+    own = marks.intersection(element.get("class").split())
+    return bool(own) and bool(own & _EXTRAS or re.fullmatch(r"[\d\s.:]*", text_of(element)))
 
 
 def _is_control(button: Element) -> bool:
