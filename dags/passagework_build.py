@@ -53,7 +53,7 @@ def build_dag(workspace: Workspace) -> DAG:
         # state. The setup is not `begin`, since clearing any task reruns it.
         stages["publish"] >> finish.as_teardown(setups=lease)
         if workspace.settings.model_pool:
-            stages["passages"] >> PoolWatch(task_id="wait_for_pool", doc_md=PoolWatch.__doc__)
+            stages["ingest"] >> PoolWatch(task_id="wait_for_pool", doc_md=PoolWatch.__doc__)
     return dag
 
 

@@ -12,7 +12,9 @@ from passagework.build.context import Build, StageRun
 from passagework.build.results import Documents, Passages, Shard, Sharded
 from passagework.build.stage import Stage
 from passagework.hashing import digest
+from passagework.parsing.records import blocks_from_json
 from passagework.text.passages import cut
+from passagework.text.places import Places
 from passagework.workspace import tables
 
 _MIN_SHARD_CHARS = 4_000_000
@@ -51,8 +53,8 @@ def assemble(build: Build) -> Passages:
             cache.view(db, "cached")
             old_passages = build.parent_file("passages.parquet") if cut_alike else None
             old_documents = old_passages and build.parent_file("documents.parquet")
-            tables.view_or_empty(db, "old_passages", old_passages, schemas.PASSAGES)
-            tables.view_or_empty(db, "old_documents", old_documents, schemas.DOCUMENTS)
+            tables.view_as(db, "old_passages", old_passages, schemas.PASSAGES)
+            tables.view_as(db, "old_documents", old_documents, schemas.DOCUMENTS)
             db.execute(tables.sql_file("stages/changed_documents"))
             tables.write_batches(
                 build.table("passages"), schemas.PASSAGES, _batches(build, db, stage)
@@ -74,6 +76,7 @@ def _batches(build: Build, db: tables.Database, stage: StageRun) -> Iterator[pa.
 def _passages(documents: list[tables.Row], whole: bool) -> Iterator[tables.Row]:
     for document in documents:
         docid, title = document["docid"], document["title"]
+        places = Places(document["text"], blocks_from_json(document["blocks"] or "[]"))
         for ordinal, (start, end, words, page, heading) in enumerate(json.loads(document["spans"])):
             text = document["text"][start:end]
             yield {
@@ -85,6 +88,7 @@ def _passages(documents: list[tables.Row], whole: bool) -> Iterator[tables.Row]:
                 "words": words,
                 "page": page,
                 "heading": heading,
+                **places.at(start)._asdict(),
                 "title": title,
                 "text": text,
                 "text_hash": digest(schemas.titled(title, text)),

@@ -1,18 +1,23 @@
 """Gather the parsed records into one corpus, and end the run here if nothing has changed."""
 
+from collections import Counter
 from itertools import chain
 
 from passagework import schemas
-from passagework.build import caches, duplicates, unchanged
+from passagework.build import caches, duplicates, scans, unchanged
 from passagework.build.context import Build
-from passagework.build.results import Documents, Files
+from passagework.build.results import Documents, Files, Recognised
 from passagework.build.stage import NothingToDo, Stage
 from passagework.errors import UnreachableError
+from passagework.parsing.reasons import group
 from passagework.progress import say
-from passagework.tasks.scan import listing_file
+from passagework.tasks.scan import listing_file, load_files
+from passagework.terminal import one_line
 from passagework.workspace import tables
 from passagework.workspace.cache import drop_damaged
 from passagework.workspace.manifest import SourceCounts
+
+_GROUPS_SHOWN = 20
 
 
 def run(build: Build) -> Documents:
@@ -23,8 +28,7 @@ def run(build: Build) -> Documents:
         build.timed("collect") as stage,
         tables.database(build.scratch, listing=listing_file(build)) as db,
     ):
-        ledger = tables.scan((build.staging / "ledger").glob("*.parquet"))
-        db.execute(f"CREATE TABLE files AS SELECT * EXCLUDE (part) FROM {ledger}")
+        load_files(build, db)
         tables.write_query(db, build.workspace.cache / caches.LEDGER, "FROM files")
         paths = [source.path for source in build.recipe.sources]
         same_files = build.declare(
@@ -44,9 +48,9 @@ def run(build: Build) -> Documents:
             f"CREATE TABLE sources AS {sources} t(source, rank)", [paths, build.recipe.feeds]
         )
         tables.texts(db, "purged", "docid", build.workspace.purges.docids())
-        caches.parsed(build.workspace).view(db, "parsed")
+        scanned = scans.view_parsed(build, db)
         previous = build.parent_file("documents.parquet")
-        tables.view_or_empty(db, "previous", previous, schemas.DOCUMENTS)
+        tables.view_as(db, "previous", previous, schemas.DOCUMENTS)
         db.execute(tables.sql_file("stages/choose_documents"))
         _require_whole_feeds(db)
         read = tables.fingerprint(db, "SELECT content_hash, source, path, stale FROM chosen")
@@ -76,7 +80,7 @@ def run(build: Build) -> Documents:
             changes = tables.sql_file("stages/document_changes")
             tables.write_query(db, build.fact_file("document_changes", "collect"), changes)
         stage.computed = (counts := _report(build, db)).read
-    return counts
+    return counts.model_copy(update={"scanned": scanned})
 
 
 def _require_whole_feeds(db: tables.Database) -> None:
@@ -103,8 +107,10 @@ def _report(build: Build, db: tables.Database) -> Documents:
         tables.write_query(db, build.fact_file(table, "collect"), f"FROM {table}")
     counts = list(tables.rows(db, "FROM source_counts"))
     total = {name: sum(row[name] for row in counts) for name in ("read", "rejected", "stale")}
-    purged = "SELECT source, count(*) FROM rejected WHERE kind = 'purged' GROUP BY source"
-    excused = dict(db.execute(purged).fetchall())
+    innocent = f"kind = 'purged' OR starts_with(reason, '{scans.WAITS}')"
+    excused = dict(
+        db.execute(f"SELECT source, count(*) FROM rejected WHERE {innocent} GROUP BY 1").fetchall()
+    )
     documents = tables.count_rows(build.table("documents"))
     sources = {
         row["source"]: SourceCounts(
@@ -115,20 +121,30 @@ def _report(build: Build, db: tables.Database) -> Documents:
     }
 
     say(f"Read {total['read']:,} records: {documents:,} documents, {total['rejected']:,} rejected.")
-    for source, reason in db.execute("SELECT source, reason FROM rejects LIMIT 3").fetchall():
-        say(f"  {source}: {reason}")
-    if total["rejected"] > 3:
-        say("  The table `rejects` in reports.duckdb lists them all.")
+    _say_rejects(db)
     if total["stale"]:
         build.warn(f"{total['stale']:,} documents could not be read and keep their last version.")
     return Documents(documents=documents, sources=sources, **total)
+
+
+def _say_rejects(db: tables.Database) -> None:
+    counts, examples = Counter[str](), dict[str, str]()
+    for row in tables.rows(db, "SELECT source, reason FROM rejects"):
+        counts[name := group(row["reason"])] += 1
+        examples.setdefault(name, f"{row['source']}: {row['reason']}")
+    for name, count in counts.most_common(_GROUPS_SHOWN):
+        say(f"  {count:>7,}  {name}, such as {one_line(examples[name])[:240]}")
+    if rest := counts.most_common()[_GROUPS_SHOWN:]:
+        say(f"  {sum(count for _, count in rest):>7,}  for {len(rest):,} other reasons")
+    if counts.total() > len(counts):
+        say("  The table `rejects` in reports.duckdb lists them all.")
 
 
 STAGES = (
     Stage(
         "collect",
         "Gather the corpus. Stop if nothing changed.",
-        (Files,),
+        (Files, Recognised),
         Documents,
         run,
         stores=(caches.SIGNATURES,),

@@ -17,6 +17,7 @@ from passagework.models.memo import Memos
 from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher, searched
 from passagework.recipe import Gate
+from passagework.workspace import tables
 from passagework.workspace.manifest import SourceCounts
 
 # In a small source any edit is a large share, so this many documents never count against it.
@@ -91,6 +92,8 @@ def _worse_than(build: Build, baseline_id: str, draft: Searcher, memos: Memos) -
         if generated in snapshot.manifest.files:
             judged += load_judged(snapshot.folder / generated)
         baseline = Searcher(snapshot.folder, snapshot.manifest.setup, build.runtime, memos)
+        new = (one for one in _once_rejected(build, baseline_id) if baseline.find(one) is None)
+        draft = draft.restricted(frozenset(new))
         changes = compare(baseline, draft, untrained(judged, snapshot.folder, build.draft))
     except UnreachableError:
         raise
@@ -114,6 +117,17 @@ def _worse_than(build: Build, baseline_id: str, draft: Searcher, memos: Memos) -
                 f"more than {margin} (p = {p_value:.2g}, {len(paired):,} "
                 f"{'model-labelled ' * labelled}queries)"
             )
+
+
+def _once_rejected(build: Build, baseline_id: str) -> frozenset[str]:
+    """Documents from files that the baseline could not read. That they compete is no decline."""
+    if not (rejects := build.workspace.facts / "rejects" / f"{baseline_id}.parquet").exists():
+        return frozenset()
+    with build.database("documents") as db:
+        tables.view(db, "rejects", rejects)
+        return frozenset(
+            row["docid"] for row in tables.rows(db, tables.sql_file("stages/once_rejected"))
+        )
 
 
 STAGES = (Stage("gate", "Refuse a draft that is worse.", (Scores,), Checked, run, runs_model=True),)

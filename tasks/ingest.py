@@ -1,11 +1,12 @@
 """Read one shard of files into the parse cache. A file whose content is there is not parsed."""
 
 import errno
-import json
 import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,15 @@ from passagework import progress, schemas
 from passagework.build import caches, shards
 from passagework.build.context import Build, StageRun
 from passagework.build.results import Files, Shard
+from passagework.build.rows import content
 from passagework.build.stage import Stage
 from passagework.errors import UnreachableError, first_line
 from passagework.hashing import digest, file_digest
 from passagework.parsing.files import FileReader
 from passagework.parsing.records import Document, Record, Reject
+from passagework.recipe import Source
 from passagework.sources.listing import SourceFile, fetch
+from passagework.sources.origin import file_metadata, file_url
 from passagework.tasks import scan
 from passagework.workspace import tables
 from passagework.workspace.cache import CacheWriter, rewrite
@@ -96,16 +100,20 @@ class _Reading:
             if source.path not in self._readers:
                 reader = FileReader(self._build.recipe.ingest_options(source), self._build.scratch)
                 self._readers[source.path] = self._stack.enter_context(reader)
-            records = self._records(self._readers[source.path], path, file, before)
+            records = self._records(source, path, file, before)
             lasting = self._store(key, records)
         return row | {"key": key, "trusted": settled and lasting}
 
     def _records(
-        self, reader: FileReader, path: Path, file: SourceFile, before: os.stat_result
+        self, source: Source, path: Path, file: SourceFile, before: os.stat_result
     ) -> Iterator[Record]:
+        reader, prefix = (
+            self._readers[source.path],
+            self._build.recipe.ingest_options(source).url_prefix,
+        )
         shown = 0.0
         for count, record in enumerate(reader.read(path, file), 1):
-            yield record
+            yield _with_origin(record, file, before.st_size, prefix)
             if not count % 500:  # The bar counts files, so a large one moves it by fractions.
                 share = min(1, reader.position() / before.st_size)
                 self._bar.set_postfix_str(f"{count:,} records", refresh=False)
@@ -121,47 +129,42 @@ class _Reading:
     def _store(self, key: str, records: Iterable[Record]) -> bool:
         """Returns whether reading the same bytes again would give the same records."""
         lasting = True
-        for position, row in enumerate(_rows(records, self._purged)):
-            self._writer.add_row(row | {"key": key, "position": position})
-            lasting &= not row.get("transient")
+        for position, record in enumerate(records):
+            for row in _rows(record, self._purged):
+                self._writer.add_row(row | {"key": key, "position": position})
+                lasting &= not row["transient"]
         self._writer.end_entry()
         self._stage.computed += 1
         self._bar.update()
         return lasting
 
 
-def _rows(records: Iterable[Record], purged: frozenset[str]) -> Iterator[tables.Row]:
-    for record in records:
-        row: tables.Row = {"path": record.path, "record": record.record, "transient": False}
-        if isinstance(record, Reject):
-            flags = {"unreadable": record.unreadable, "transient": record.transient}
-            yield row | flags | {"reason": record.reason}
-        elif record.deleted or record.docid in purged:
-            reason = schemas.DELETED if record.deleted else schemas.PURGED
-            yield row | {"docid": record.docid, "reason": reason}
-        elif len(record.docid.encode()) > _MAX_ID_BYTES:
-            yield row | {"reason": f"its id is longer than {_MAX_ID_BYTES:,} bytes"}
-        else:
-            yield row | _content(record)
+def _with_origin(record: Record, file: SourceFile, size: int, prefix: str | None) -> Record:
+    """This is cached with the content, so a file that is only touched keeps its earlier time."""
+    if not isinstance(record, Document) or (record.record is not None and not prefix):
+        return record
+    metadata = file_metadata(
+        record.metadata, record.path, record.record, file.name, size, file.modified
+    )
+    return replace(record, metadata=metadata, url=file_url(record.url, prefix, file.name))
 
 
-def _content(document: Document) -> tables.Row:
-    sections = json.dumps([(s.start, s.page, s.heading) for s in document.sections])
-    shown = {
-        "docid": document.docid,
-        "url": document.url,
-        "date": document.date,
-        "metadata": json.dumps(document.metadata, ensure_ascii=False),
-        "links": list(document.links),
-        "text_hash": digest(document.title, document.text),
-        "cut_hash": digest(document.text, sections),
-    }
-    return shown | {
-        "title": document.title,
-        "text": document.text,
-        "sections": sections,
-        "content_hash": digest(shown),
-    }
+def _rows(record: Record, purged: frozenset[str]) -> Iterator[tables.Row]:
+    row: tables.Row = {"path": record.path, "record": record.record, "transient": False}
+    if isinstance(record, Reject):
+        flags = {"unreadable": record.unreadable, "transient": record.transient}
+        yield row | flags | {"reason": record.reason}
+    elif record.deleted or record.docid in purged:
+        reason = schemas.DELETED if record.deleted else schemas.PURGED
+        yield row | {"docid": record.docid, "reason": reason}
+    elif len(record.docid.encode()) > _MAX_ID_BYTES:
+        yield row | {"reason": f"its id is longer than {_MAX_ID_BYTES:,} bytes"}
+    else:
+        yield row | content(record)
+        for page in record.scans:
+            image = {"image": page.image, "text_hash": sha256(page.image).hexdigest()[:32]}
+            place = {"docid": record.docid, "page": page.page, "start": page.start}
+            yield row | place | image | {"reason": schemas.SCAN}
 
 
 def _erase(workspace: Workspace, purged: frozenset[str], scratch: Path) -> dict[str, int]:
@@ -169,12 +172,14 @@ def _erase(workspace: Workspace, purged: frozenset[str], scratch: Path) -> dict[
     docids, count = pa.array(purged, pa.string()), 0
 
     def emptied(table: pa.Table) -> pa.Table:
-        hit = pc.and_(pc.is_in(table["docid"], docids), pc.is_null(table["reason"]))
+        theirs = pc.is_in(table["docid"], docids)
+        hit = pc.and_(theirs, pc.is_null(table["reason"]))
+        images = pc.and_(theirs, pc.is_in(table["reason"], pa.array([schemas.SCAN])))
         rows = table.filter(hit).select(_KEPT_BY_A_PURGE).to_pylist()
         bare = pa.Table.from_pylist(
             [row | {"reason": schemas.PURGED} for row in rows], table.schema
         )
-        return pa.concat_tables([table.filter(pc.invert(hit)), bare])
+        return pa.concat_tables([table.filter(pc.invert(pc.or_(hit, images))), bare])
 
     with tables.database(scratch) as db:
         tables.texts(db, "purged", "docid", purged)

@@ -13,7 +13,7 @@ from passagework.build import caches, shards, unchanged
 from passagework.build.context import Build
 from passagework.build.results import Files, Shard
 from passagework.hashing import digest, file_digest
-from passagework.parsing.files import VERSION
+from passagework.parsing.files import version
 from passagework.parsing.records import Reject
 from passagework.recipe import Source
 from passagework.sources.listing import SourceFile, list_files
@@ -27,6 +27,12 @@ _BATCH = 20_000
 
 def listing_file(build: Build) -> Path:
     return build.staging / "listing.parquet"
+
+
+def load_files(build: Build, db: tables.Database) -> None:
+    """Make the table `files`, once every shard has left its part of the ledger."""
+    ledger = tables.scan((build.staging / "ledger").glob("*.parquet"))
+    db.execute(f"CREATE TABLE files AS SELECT * EXCLUDE (part) FROM {ledger}")
 
 
 def plan(build: Build) -> Files:
@@ -61,7 +67,7 @@ def plan(build: Build) -> Files:
 
 def _list(build: Build, source: Source, writer: pq.ParquetWriter) -> None:
     options = build.recipe.ingest_options(source)
-    shared = source.path, digest(VERSION, options.model_dump(mode="json", exclude={"exclude"}))
+    shared = source.path, digest(version(), options.model_dump(mode="json", exclude={"exclude"}))
     entries, width = list_files(source, options, build.workspace.root), len(SourceFile._fields)
     while True:
         # This is most of what an unchanged run over many files does. The cells are held in one

@@ -24,7 +24,7 @@ def run(build: Build) -> Synthesized:
         remembering(build, "synthesize") as memos,
     ):
         previous = build.parent_file(f"{SYNTHETIC}.parquet") if recipe.synthetic.passages else None
-        tables.view_or_empty(db, "previous", previous, schemas.SYNTHETIC)
+        tables.view_as(db, "previous", previous, schemas.SYNTHETIC)
         db.execute(tables.sql_file("stages/sample_passages").format(size=recipe.synthetic.passages))
         kept = list(tables.rows(db, "FROM surviving"))
         if build.plan.erasing:  # A keyword query can have a word from another passage.

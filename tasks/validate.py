@@ -13,6 +13,7 @@ from passagework.build.results import Documents, Encoded, Indexed, Validated
 from passagework.build.searching import open_draft
 from passagework.build.stage import Stage
 from passagework.progress import say
+from passagework.reports.formats import counted
 from passagework.validation.suites import Batch, run_suites
 from passagework.workspace import tables
 
@@ -43,6 +44,8 @@ def _batches(build: Build, db: tables.Database) -> Iterator[Batch]:
     yield measured("documents", accepted=counts.read - counts.rejected)
     if not counts.documents:
         return
+    yield (fidelity := measured("fidelity"))
+    _warn_of_losses(build, **fidelity.measures.to_pylist()[0])
     yield measured("passages", max_words=chunk.max_words if chunk.unit == "passage" else 2**62)
 
     for job in coverage.begun(build, all_jobs):
@@ -55,6 +58,14 @@ def _batches(build: Build, db: tables.Database) -> Iterator[Batch]:
     prober = Prober(build, open_draft(build), db)
     probed = [row for signal in registry.signals().values() for row in signal.probes(prober)]
     yield Batch("indexes", "indexes", pa.Table.from_pylist(probed), {})
+
+
+def _warn_of_losses(build: Build, lost_share: float, poorly_read: int, worst: str | None) -> None:
+    if poorly_read:
+        build.warn(
+            f"{counted(poorly_read, 'document')} lost over a tenth of the words in reading, and "
+            f"the corpus lost {lost_share:.1%}. The worst is {worst!r}. See the view `fidelity`."
+        )
 
 
 def _count_truncated(build: Build, job: Job, table: pa.Table) -> None:

@@ -1,6 +1,7 @@
 """Airflow holds the tasks of a missing pool forever, and says so only in the scheduler's log."""
 
 import shlex
+from functools import partial
 from typing import Any
 
 from airflow.sdk import BaseSensorOperator, Context
@@ -21,9 +22,9 @@ class PoolWatch(BaseSensorOperator):
 
     def poke(self, context: Context) -> bool:
         pooled = [task.task_id for task in self.dag.tasks if task.pool == self.watched]
-        if context["ti"].get_ti_count(
-            self.dag_id, task_ids=pooled, run_ids=[context["run_id"]], states=_PAST_WAITING
-        ):
+        count = partial(context["ti"].get_ti_count, self.dag_id, run_ids=[context["run_id"]])
+        has_ended = count(task_ids=["publish"], states=["skipped"])
+        if has_ended or count(task_ids=pooled, states=_PAST_WAITING):
             return True
         self.log.warning(
             "No model task has started. If the pool is missing: airflow pools set %s 1 models",

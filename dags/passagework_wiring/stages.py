@@ -17,8 +17,10 @@ def add_stages(kind: str, workspace: Workspace, begin: Step, *, in_turn: bool) -
     """Returns the tasks and groups by stage. Models that share a budget get it `in_turn`."""
     added: dict[str, BaseOperator | TaskGroup] = {}
     budgeted: list[str] = []
+    follows: dict[str, set[str]] = {}
     for stage in json.loads(Path(__file__).with_name("graph.json").read_bytes())[kind]:
         name, after = stage["name"], stage["after"]
+        follows[name] = {*after}.union(*(follows[one] for one in after))
         common = {"step": name, "connects": stage["connects"]}
         work = (
             common
@@ -34,10 +36,11 @@ def add_stages(kind: str, workspace: Workspace, begin: Step, *, in_turn: bool) -
                 )
                 shards.expand(shard=plan.output)
             if in_turn and stage["runs_model"]:
-                after, budgeted = [*after, *budgeted], [*budgeted, name]
+                after = [*after, *(one for one in budgeted if one not in follows[name])]
+                budgeted.append(name)
         else:
             outlets = [workspace.asset] * (name == "publish")
             added[name] = Step(task_id=name, trigger_rule=_RULE, outlets=outlets, **work)
-        for earlier in [added[one] for one in dict.fromkeys(after)] or [begin]:
+        for earlier in [added[one] for one in after] or [begin]:
             earlier >> added[name]
     return added

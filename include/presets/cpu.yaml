@@ -1,4 +1,5 @@
 # Every stage, with small, permissively licensed models that run on a few cores.
+ocr: {enabled: true}
 expand: {model: google/flan-t5-small}
 embed: {model: [sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2]}
 rerank: {model: cross-encoder/ms-marco-MiniLM-L6-v2}

@@ -1,6 +1,8 @@
 -- Copy the current snapshot's documents and passages into the reports.
 INSERT INTO documents
-SELECT docid, title, source, path, url, date, metadata, stale, length(text)
+SELECT
+    docid, title, source, path, url, date, metadata, stale, length(text),
+    plain_words, lost_words, lost_sample
 FROM {documents};
 
 INSERT INTO passages

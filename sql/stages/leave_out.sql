@@ -8,6 +8,7 @@ FROM aliases WHERE docid NOT IN (FROM purged) AND kept NOT IN (FROM purged) ORDE
 INSERT INTO document_changes BY NAME SELECT docid, 'deleted' AS change FROM gone;
 INSERT INTO rejects BY NAME
 SELECT path AS source, 'purged' AS reason, 'purged' AS kind, source AS origin FROM gone;
+DELETE FROM unread_pages WHERE docid IN (FROM purged);
 DELETE FROM duplicates WHERE docid IN (FROM purged) OR duplicate_of IN (FROM purged);
 
 CREATE TABLE lost AS

@@ -17,7 +17,11 @@ class Hit:
     end: int
     page: int | None
     heading: str | None
+    line: int | None = None
+    """Of the file, for formats that have lines. In a sheet, its row."""
     url: str | None
+    link: str | None = None
+    """The document's URL, leading to this passage's page, section or line where that is known."""
     date: str | None
     metadata: dict[str, Any]
     links: list[str]

@@ -69,6 +69,11 @@ class Source(Shorthand):
         return ingest and {key: getattr(ingest, key) for key in sorted(ingest.model_fields_set)}
 
 
+class Ocr(Settings):
+    # The presets turn it on. A recipe from before this key must not start days of work unasked.
+    enabled: bool = False
+
+
 class Duplicates(Settings):
     collapse: Literal["none", "exact", "near"] = "none"
     threshold: float = Field(default=0.8, ge=0.5, le=1)
@@ -200,6 +205,7 @@ class Recipe(Settings, extra="allow"):
     query_syntax: Literal["web", "plain"] = "web"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     ingest: Ingest = Ingest()
+    ocr: Ocr = Ocr()
     duplicates: Duplicates = Duplicates()
     chunk: Chunk = Chunk()
     rerank: Rerank = Rerank()

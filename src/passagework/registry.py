@@ -17,8 +17,8 @@ SIGNALS = ("bm25", "dense", "splade", "colbert", "doc2query")
 
 # Modules of tasks/, each with STAGES.
 TASKS = (
-    "ingest", "collect", "chunk", "validate", "synthesize", "tune", "evaluate", "gate", "publish",
-    "candidate",
+    "ingest", "ocr", "collect", "chunk", "validate", "synthesize", "tune", "evaluate", "gate",
+    "publish", "candidate",
 )  # fmt: skip
 
 

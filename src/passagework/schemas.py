@@ -43,15 +43,20 @@ _CONTENT = [
     ("metadata", _text),  # JSON
     ("links", pa.list_(_text)),
     ("sections", _text),  # JSON: [[start, page, heading], ...]
+    ("blocks", _text),  # JSON, as in parsing/records.py. NULL for a text of plain paragraphs.
+    ("plain_words", _count),  # in a plain extraction of the file
+    ("lost_words", _count),
+    ("lost_sample", _text),
     ("path", _text),
     ("text_hash", _text),  # of the title and text
-    ("cut_hash", _text),  # of the text and sections, which is all that chunking reads
+    ("cut_hash", _text),  # of the text, sections and blocks, which is all that chunking reads
     ("content_hash", _text),  # of everything that a hit shows
 ]
 
-# The parse cache: a document, or a reject if `reason` is set. With one of these two reasons a row
-# has an id and no content.
-DELETED, PURGED = "deleted", "purged"
+# The parse cache: a document, or a reject if `reason` is set. With DELETED or PURGED a row
+# has an id and no content. With SCAN it is a page of the document at the same `position`, whose
+# words belong at `start`, and `text_hash` is that of its image.
+DELETED, PURGED, SCAN = "deleted", "purged", "scan"
 RECORDS = pa.schema(
     [
         ("key", _text),
@@ -61,6 +66,9 @@ RECORDS = pa.schema(
         ("unreadable", pa.bool_()),
         ("transient", pa.bool_()),
         *_CONTENT,
+        ("page", _count),
+        ("start", _count),
+        ("image", pa.binary()),
     ]
 )
 
@@ -84,6 +92,8 @@ PASSAGES = pa.schema(
         ("words", _count),
         ("page", _count),
         ("heading", _text),
+        ("line", _count),
+        ("fragment", _text),  # of a link to it, with the `#`
         ("title", _text),
         ("text", _text),
         ("text_hash", _text),  # of the title and text, which is all that a model reads

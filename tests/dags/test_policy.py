@@ -21,7 +21,7 @@ from passagework.workspace.root import Workspace
 
 SMTP = "airflow.providers.smtp.notifications.smtp.SmtpNotifier"
 MODELS = ("embed", "splade", "colbert", "expand", "refine", "embed_queries")
-MODEL_TASKS = {f"{stage}.shards" for stage in MODELS}
+MODEL_TASKS = {f"{stage}.shards" for stage in ("ocr", *MODELS)}
 MODEL_TASKS |= {"synthesize", "tune", "evaluate", "gate"}
 TUNED = {
     "name": "007",
@@ -132,7 +132,9 @@ def test_models_that_share_a_budget_take_it_in_turn(dags):
     for dag in (dags["budgeted.build"], dags["docs.candidate"]):
         for place, name in enumerate(MODELS):
             earlier = {f"{one}.shards" for one in MODELS[:place]}
-            assert earlier <= set(dag["tasks"][f"{name}.plan"]["upstream"])
+            assert earlier <= waits_for(dag, f"{name}.plan")
+            # Or it would run after OCR although `collect` had ended the run.
+            assert "ocr.shards" not in dag["tasks"][f"{name}.plan"]["upstream"]
 
 
 def test_the_tasks_are_the_stages(dags):

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from passagework import schemas
 from passagework.build.results import Result, Tuned
 from passagework.errors import InputError
 from passagework.hashing import digest
@@ -26,6 +27,8 @@ from passagework.workspace.files import replacing, share, write_text
 from passagework.workspace.lease import Lease
 from passagework.workspace.manifest import Manifest, Setup
 from passagework.workspace.root import Workspace
+
+_SCHEMAS = {"documents": schemas.DOCUMENTS, "passages": schemas.PASSAGES}
 
 
 class Options(BaseModel, frozen=True):
@@ -120,9 +123,16 @@ class Build:
     def table(self, name: str) -> Path:
         return self.draft / f"{name}.parquet"
 
-    def database(self, *names: str) -> AbstractContextManager[tables.Database]:
+    @contextmanager
+    def database(self, *names: str) -> Iterator[tables.Database]:
         """A DuckDB with a view over each of the draft's named tables."""
-        return tables.database(self.scratch, **{name: self.table(name) for name in names})
+        with tables.database(self.scratch) as db:
+            for name in names:  # One may be inherited from an earlier release's snapshot.
+                if name in _SCHEMAS:
+                    tables.view_as(db, name, self.table(name), _SCHEMAS[name])
+                else:
+                    tables.view(db, name, self.table(name))
+            yield db
 
     def parent_file(self, name: str) -> Path | None:
         """A file or folder of the current snapshot, if it is there and undamaged."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from passagework.build.context import Build
 from passagework.build.job import Job, Jobs, all_jobs
-from passagework.build.results import Covered, Passages
+from passagework.build.results import Covered, Documents, Passages
 from passagework.indexes import catalog
 from passagework.ranking.coverage import FILE
 from passagework.workspace import tables
@@ -27,10 +27,11 @@ def record(build: Build) -> None:
     for about, documents in found:
         path = build.draft / catalog.FOLDER / FILE.format(about.signal)
         save_array(path, documents) if about.signal and not about.is_whole else path.unlink(True)
-    if lacking := "; ".join(about.label for about, _ in found if not about.is_whole):
+    whole = (*filter(None, [build.result(Documents).scanned]), *(about for about, _ in found))
+    if lacking := "; ".join(about.label for about in whole if not about.is_whole):
         build.warn(f"The budget ran out, and the next build goes on from here. {lacking}.")
-    build.keep(Covered(coverage=tuple(about for about, _ in found)))
-    build.record("coverage", "all", (about.model_dump(exclude={"signal"}) for about, _ in found))
+    build.keep(Covered(coverage=whole))
+    build.record("coverage", "all", (one.model_dump(exclude={"signal", "unit"}) for one in whole))
 
 
 def expected(build: Build, job: Job) -> int:

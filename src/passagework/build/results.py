@@ -45,12 +45,17 @@ class Files(Sharded, frozen=True):
     """The listing alone proves that the current snapshot is up to date."""
 
 
+class Recognised(Sharded, frozen=True):
+    """Scanned pages are in the OCR cache, as far as the budget allowed."""
+
+
 class Documents(Result, frozen=True):
     read: int
     documents: int
     rejected: int
     stale: int
     sources: dict[str, SourceCounts]
+    scanned: Coverage | None = None
 
 
 class Passages(Result, frozen=True):

@@ -42,7 +42,7 @@ def seal(build: Build, refusal: str | None) -> Manifest:
             analyzer=build.result(TextIndex).analyzer,
             leaderboard=tuple(row for one in build.results(Scores) for row in one.leaderboard),
             coverage=build.result(Covered).coverage,
-            **build.result(Documents).model_dump(exclude={"read"}),
+            **build.result(Documents).model_dump(exclude={"read", "scanned"}),
         )
         write_text(build.draft / MANIFEST, manifest.model_dump_json(indent=1))
         build.record("warnings", "all", ({"message": text} for text in manifest.warnings))

@@ -16,7 +16,7 @@ MAX_VARIANTS = 12
 BASELINE = "baseline"
 # Variants share their documents and queries, and none is gated, kept or scheduled.
 _SHARED = (
-    "sources", "ingest", "queries", "qrels", "synthetic", "tune.query_set",
+    "sources", "ingest", "ocr", "queries", "qrels", "synthetic", "tune.query_set",
     "budget", "gate", "retention", "publish", "airflow",
 )  # fmt: skip
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from passagework.agents import importing, runs
 from passagework.agents.options import Grading, Options
-from passagework.cli.terminal import one_line, table
 from passagework.errors import InputError
 from passagework.progress import say
 from passagework.reports import database, formats
+from passagework.terminal import one_line, table
 from passagework.workspace.root import Workspace
 
 

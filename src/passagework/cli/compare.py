@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from passagework.cli.terminal import one_line, table
 from passagework.reports import comparisons
+from passagework.terminal import one_line, table
 from passagework.workflows import compare as comparing
 from passagework.workspace.root import Workspace
 from passagework.workspace.tables import Row

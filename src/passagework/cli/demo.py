@@ -10,10 +10,10 @@ from pydoc_data.topics import topics
 import passagework
 from passagework.cli.search import format_hits
 from passagework.cli.status import describe, format_leaderboard
-from passagework.cli.terminal import one_line
 from passagework.errors import InputError
 from passagework.progress import say
 from passagework.scheduler.single_run import run_build_dag
+from passagework.terminal import one_line
 from passagework.workspace import recipe_file
 from passagework.workspace.files import write_text
 from passagework.workspace.root import RECIPE, Workspace

@@ -2,7 +2,7 @@
 
 from tqdm import tqdm
 
-from passagework.cli.terminal import table
+from passagework.terminal import table
 from passagework.workflows.dry_run import Estimate
 
 

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from passagework.cli.terminal import one_line, table
 from passagework.errors import InputError, PassageworkError
 from passagework.recipe import Recipe
+from passagework.terminal import one_line, table
 from passagework.workflows import doctor as checks
 from passagework.workflows.prepare import prepare as fetch
 from passagework.workspace import recipe_file

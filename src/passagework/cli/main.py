@@ -101,6 +101,10 @@ def _parser() -> argparse.ArgumentParser:
     status = command("status", "status", "show the current snapshot, its age and its scores")
     status.add_argument("--json", action="store_true")
 
+    inspect = command("inspect", "inspect", "show what was read from a document, and its passages")
+    inspect.add_argument("docid", metavar="DOCID")
+    inspect.add_argument("--json", action="store_true")
+
     compare = command("compare", "compare", "rank variants of the recipe, and publish nothing")
     compare.add_argument(
         "--try",

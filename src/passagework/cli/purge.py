@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from passagework.cli.terminal import one_line, table
+from passagework.terminal import one_line, table
 from passagework.workflows import purge as task
 from passagework.workspace.root import Workspace
 

@@ -6,13 +6,13 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from passagework.cli.terminal import table
 from passagework.dags.passagework_wiring.registry import Entry, dag_id
 from passagework.errors import InputError
 from passagework.progress import say
 from passagework.scheduler import dag_folder
 from passagework.scheduler.home import POOL, USER, Home
 from passagework.scheduler.server import Server, check_port
+from passagework.terminal import table
 from passagework.workspace.root import Workspace
 
 

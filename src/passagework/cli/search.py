@@ -8,9 +8,9 @@ from dataclasses import asdict
 from typing import Any
 
 import passagework
-from passagework.cli.terminal import one_line
 from passagework.errors import InputError
 from passagework.hits import Hit
+from passagework.terminal import one_line
 
 _TESTS = {"=": "in", "!=": "not", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
 
@@ -52,7 +52,8 @@ def read_filters(conditions: list[str]) -> dict[str, dict[str, Any]]:
 def format_hits(hits: list[Hit]) -> str:
     lines = [one_line(note) for hit in hits[:1] for note in hit.notes]
     for rank, hit in enumerate(hits, 1):
-        where = [hit.passage_id, hit.title, hit.page and f"page {hit.page}", hit.heading, hit.url]
+        where = [hit.passage_id, hit.title, hit.page and f"page {hit.page}", hit.heading]
+        where += [hit.line and f"line {hit.line}", hit.link]
         shown = " | ".join(dict.fromkeys(one_line(part) for part in where if part))
         lines.append(f"{rank:>2}. {hit.score:.3f}  {shown}" + (" (stale)" if hit.stale else ""))
         text = one_line(hit.snippet)

@@ -6,7 +6,7 @@ from argparse import Namespace
 from datetime import UTC, datetime
 from typing import Any
 
-from passagework.cli.terminal import one_line, table
+from passagework.terminal import one_line, table
 from passagework.workspace.candidate import Candidate, read_candidate
 from passagework.workspace.manifest import Coverage
 from passagework.workspace.root import Workspace

@@ -4,11 +4,11 @@ import json
 from argparse import Namespace
 
 from passagework.cli.search import read_filters
-from passagework.cli.terminal import one_line, table
 from passagework.errors import InputError
 from passagework.indexes.catalog import Catalog
 from passagework.progress import say
 from passagework.ranking.filters import DocumentFilter
+from passagework.terminal import one_line, table
 from passagework.workspace.root import Workspace
 from passagework.workspace.tokens import Access
 

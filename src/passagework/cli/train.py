@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from passagework.cli.terminal import one_line, table
 from passagework.reports import training
+from passagework.terminal import one_line, table
 from passagework.training.options import Options
 from passagework.workspace.root import Workspace
 

@@ -82,7 +82,7 @@ def _in_sources(workspace: Workspace, db: tables.Database, traces: Traces) -> No
     traces.found.update(docid for docid, _ in rows)
     traces.texts.update(text for _, text in rows)
     parsed.view(db, "parsed")
-    tables.view_or_empty(db, "ledger", ledger if ledger.exists() else None, schemas.FILES)
+    tables.view_as(db, "ledger", ledger if ledger.exists() else None, schemas.FILES)
     traces.source_files = list(tables.rows(db, tables.sql_file("stages/files_of_purged")))
 
 

@@ -83,7 +83,9 @@ class Catalog:
         passage = _row(self._passage_fields, row)
         shared = self._fields(passage.pop("document"))
         text = contents[len(titled(shared["title"], "")) :]
-        return Hit(snippet=text[:_SNIPPET_CHARS], **passage, **shared, **from_ranking)
+        url, fragment = shared["url"], passage.pop("fragment", None)
+        link = url + fragment if url and fragment and "#" not in url else url
+        return Hit(snippet=text[:_SNIPPET_CHARS], link=link, **passage, **shared, **from_ranking)
 
     def document(self, number: int) -> Document:
         position = self.documents["position"][number].as_py()

@@ -8,6 +8,7 @@ import duckdb
 from passagework.errors import PassageworkError
 from passagework.hashing import digest
 from passagework.reports import facts, schema
+from passagework.schemas import DOCUMENTS
 from passagework.workspace import tables
 from passagework.workspace.files import replacing
 from passagework.workspace.pointer import Move
@@ -86,5 +87,6 @@ def _copy_contents(db: tables.Database, workspace: Workspace, snapshot_id: str) 
     names = {name: f"{name}.parquet" for name in ("documents", "passages", "expansions")}
     if all(map(snapshot.is_intact, names.values())):
         scans = {name: tables.scan([snapshot.folder / file]) for name, file in names.items()}
+        scans["documents"] = tables.padded(db, [snapshot.folder / names["documents"]], DOCUMENTS)
         sql = tables.sql_file("stages/copy_contents")
         db.execute(sql.format(cap=PASSAGE_TEXT_CAP, **scans))

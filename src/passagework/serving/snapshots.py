@@ -97,7 +97,9 @@ def citable(hit: Hit) -> dict[str, Any]:
         "title": hit.title[:_LABEL_CHARS],
         "heading": hit.heading and hit.heading[:_LABEL_CHARS],
         "page": hit.page,
+        "line": hit.line,
         "url": hit.url,
+        "link": hit.link != hit.url and hit.link,
         "date": hit.date,
         "stale": hit.stale,
     }

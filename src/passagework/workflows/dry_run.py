@@ -43,16 +43,28 @@ def dry_run(workspace: Workspace, options: Options) -> list[Estimate] | str:
             return str(held)
         reading = runner.stages_for(Passages, lambda _: False)
         try:
-            runner.make(build, Passages)
+            runner.make(build, Passages, models=False)
         except NothingToDo:
             return "Nothing changed, so a build would publish nothing."
-        return [*(_done(build, one) for one in reading if one.run_shard), *_estimates(build)]
+        return [
+            *(_read(build, one) for one in reading if runner.planned(build, one)),
+            *_estimates(build),
+        ]
 
 
-def _done(build: Build, stage: Stage) -> Estimate:
+def _read(build: Build, stage: Stage) -> Estimate:
     shards = runner.planned(build, stage)
-    work = f"{sum(shard.size for shard in shards):,} {shards[0].unit}"
-    return Estimate(stage.name, work, 0, 0, "done now, and kept")
+    count = sum(shard.size for shard in shards)
+    work = f"{count:,} {shards[0].unit}"
+    if not (stage.runs_model and count):
+        return Estimate(stage.name, work, 0, 0, "done now, and kept")
+    rate = _from_history(
+        build, "sum(computed) / sum(seconds)", f"stage = '{stage.name}' AND computed > 0"
+    )
+    basis = "rate of earlier builds" if rate else "known after its first build"
+    return Estimate(
+        stage.name, work, rate and count / rate, 0, f"{basis}; its text is not counted below"
+    )
 
 
 def _estimates(build: Build) -> Iterator[Estimate]:
@@ -76,7 +88,7 @@ def _estimates(build: Build) -> Iterator[Estimate]:
 
 def _changed(build: Build, db: tables.Database) -> int:
     previous = None if build.plan.options.full else build.parent_file("passages.parquet")
-    tables.view_or_empty(db, "previous", previous, schemas.PASSAGES)
+    tables.view_as(db, "previous", previous, schemas.PASSAGES)
     new = "passages ANTI JOIN previous USING (passage_id, text_hash)"
     return int(tables.scalar(db, f"SELECT count(*) FROM {new}"))
 

@@ -6,6 +6,8 @@ It reads no source and not today's recipe, and passes no gate, so that none of t
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+import pyarrow.parquet as pq
+
 from passagework import schemas
 from passagework.build import caches, sealing
 from passagework.build.context import Build, Options, Plan
@@ -21,7 +23,7 @@ from passagework.workspace.files import share
 from passagework.workspace.pointer import Action, Move
 from passagework.workspace.snapshot import Snapshot
 
-_CARRIED = ("rejects", "duplicates", "source_counts", "tuning", "tuning_trials")
+_CARRIED = ("rejects", "duplicates", "source_counts", "unread_pages", "tuning", "tuning_trials")
 
 
 def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
@@ -65,12 +67,11 @@ def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
 
 def _take_documents(build: Build, old: Snapshot, purged: frozenset[str]) -> None:
     """What `collect` would do."""
-    files = {
-        "previous": old.folder / "documents.parquet",
-        "aliases": old.folder / "aliases.parquet",
-    }
-    with build.timed("collect"), tables.database(build.scratch, **files) as db:
+    with build.timed("collect"), tables.database(build.scratch) as db:
+        tables.view_as(db, "previous", old.folder / "documents.parquet", schemas.DOCUMENTS)
+        tables.view(db, "aliases", old.folder / "aliases.parquet")
         tables.texts(db, "purged", "docid", purged)
+        _carry_claims(build, db)
         definitions = dict(schema.statements("tables"))
         for name in (*_CARRIED, "document_changes"):
             db.execute(definitions[name])
@@ -99,3 +100,12 @@ def _take_documents(build: Build, old: Snapshot, purged: frozenset[str]) -> None
     build.keep(
         Documents(read=read, documents=count, rejected=rejected, stale=stale, sources=sources)
     )
+
+
+def _carry_claims(build: Build, db: tables.Database) -> None:
+    """The stages before `collect` do not run, so their claims say which document each is for."""
+    folder = build.parent_file("uses")
+    for path in folder.glob("*.parquet") if folder else ():
+        if "docid" in pq.read_schema(path).names:
+            kept = f"SELECT docid, key FROM {tables.scan([path])} ANTI JOIN purged USING (docid)"
+            tables.write_query(db, build.draft / "uses" / path.name, kept)

@@ -40,8 +40,11 @@ def stages_for(wanted: Need, is_done: Callable[[Stage], object]) -> list[Stage]:
     return ordered
 
 
-def make(build: Build, wanted: Need) -> None:
-    """Run all that is missing. A result that the workflow kept itself stands in for its stage."""
+def make(build: Build, wanted: Need, *, models: bool = True) -> None:
+    """Run all that is missing. A result that the workflow kept itself stands in for its stage.
+
+    Without `models`, their work is only planned.
+    """
 
     def is_done(stage: Stage) -> object:
         return build.results(stage.makes, stage.name) or build.results(stage.makes, "")
@@ -50,12 +53,12 @@ def make(build: Build, wanted: Need) -> None:
         if stage.is_on(build):
             build.lease.check()
             build.keep(stage.run(build), stage.name)
-            if stage.run_shard:
+            if stage.run_shard and (models or not stage.runs_model):
                 _run_shards(build, stage, planned(build, stage))
 
 
 def planned(build: Build, stage: Stage) -> tuple[Shard, ...]:
-    return build.results(Sharded, stage.name)[0].shards
+    return tuple(shard for one in build.results(Sharded, stage.name) for shard in one.shards)
 
 
 @contextmanager
@@ -72,7 +75,8 @@ def leased(workspace: Workspace, purpose: str, **waiting: bool) -> Iterator[Buil
 
 
 def _run_shards(build: Build, stage: Stage, shards: tuple[Shard, ...]) -> None:
-    assert stage.run_shard
+    if not (shards and stage.run_shard):
+        return
     work = stage.name, sum(shard.size for shard in shards), shards[0].unit
     if len(shards) == 1 or stage.runs_model:
         with progress.stage(*work):

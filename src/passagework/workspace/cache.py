@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from passagework.hashing import digest, file_digest
 from passagework.progress import say
 from passagework.workspace.files import sync, temporary_name
-from passagework.workspace.tables import Database, TableWriter, count_rows, scan
+from passagework.workspace.tables import Database, TableWriter, count_rows, padded, scan
 
 _COMMIT_SECONDS = 30
 
@@ -34,12 +34,7 @@ class Cache:
 
         A retried task can write a key into a second part. The view shows the first part's rows.
         """
-        if parts := self.parts():
-            source = scan(parts)
-        else:
-            db.execute(f"DROP TABLE IF EXISTS {name}_empty")
-            db.from_arrow(self.schema.empty_table()).create(f"{name}_empty")
-            source = f"(SELECT *, '' AS part FROM {name}_empty)"
+        source = padded(db, self.parts(), self.schema)
         db.execute(
             f"CREATE OR REPLACE TABLE {name}_keys AS "
             f"SELECT key, min(part) AS part FROM {source} GROUP BY key;"

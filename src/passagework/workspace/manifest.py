@@ -4,7 +4,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from passagework import registry
 from passagework.settings import model_of, with_added
@@ -84,6 +84,8 @@ class Coverage(Stored, frozen=True):
     """Its name in ranking. Empty if no ranking has to allow for gaps in it."""
     passages: int
     covered: int
+    unit: str = Field(default="passages", exclude_if=lambda unit: unit == "passages")
+    """What the two counts are of."""
 
     @property
     def is_whole(self) -> bool:
@@ -93,7 +95,7 @@ class Coverage(Stored, frozen=True):
     def label(self) -> str:
         name = f"{self.stage} ({self.target})" if self.target else self.stage
         share = 100 * self.covered // max(1, self.passages)
-        return f"{name}: {self.covered:,} of {self.passages:,} passages, {share}%"
+        return f"{name}: {self.covered:,} of {self.passages:,} {self.unit}, {share}%"
 
 
 class Manifest(Stored, frozen=True):

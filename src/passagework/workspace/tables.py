@@ -57,11 +57,19 @@ def view(db: Database, name: str, path: Path) -> None:
     db.execute(f"CREATE OR REPLACE VIEW {name} AS SELECT * EXCLUDE (part) FROM {scan([path])}")
 
 
-def view_or_empty(db: Database, name: str, path: Path | None, schema: pa.Schema) -> None:
-    if path:
-        view(db, name, path)
-    else:
-        db.from_arrow(schema.empty_table()).create(name)
+def view_as(db: Database, name: str, path: Path | None, schema: pa.Schema) -> None:
+    """A view with all of the schema's columns. It is empty if there is no file."""
+    source = padded(db, [path] if path else [], schema)
+    db.execute(f"CREATE OR REPLACE VIEW {name} AS SELECT * EXCLUDE (part) FROM {source}")
+
+
+def padded(db: Database, paths: list[Path], schema: pa.Schema) -> str:
+    """As `scan`, with NULL for the columns that files of an earlier release lack."""
+    source = scan(paths) if paths else "(SELECT '' AS part LIMIT 0)"
+    have, wanted = db.sql(f"FROM {source}").columns, db.from_arrow(schema.empty_table())
+    types = zip(wanted.columns, wanted.types, strict=True)
+    added = "".join(f', NULL::{kind} AS "{name}"' for name, kind in types if name not in have)
+    return f"(SELECT *{added} FROM {source})" if added else source
 
 
 def texts(db: Database, table: str, column: str, values: Iterable[str]) -> None:

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Sequence
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Without control characters that a terminal would obey, but with its tabs and line breaks."""
+    return _CONTROL.sub(" ", text)
 
 
 def one_line(text: str) -> str:
-    """Without line breaks, and without control characters that a terminal would obey."""
-    return " ".join(_CONTROL.sub(" ", text).split())
+    return " ".join(printable(text).split())
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
