@@ -56,7 +56,7 @@ def describe(workspace: Workspace, asked: str) -> dict[str, Any]:
 def _reported(workspace: Workspace, query: str, *parameters: str) -> list[tables.Row]:
     database.refresh(workspace)
     with database.connect(workspace.reports) as db:
-        return list(db.execute(query, parameters).to_arrow_table().to_pylist())
+        return list(db.sql(query, params=parameters).to_arrow_table().to_pylist())
 
 
 def _absent(workspace: Workspace, snapshot_id: str, docid: str) -> str:
