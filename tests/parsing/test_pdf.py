@@ -1,19 +1,31 @@
 """A PDF's reading order, structure and annotations."""
 
 import io
+from collections import Counter
 from itertools import zip_longest
 
 import pypdfium2 as pdfium
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pdf_pages import HEIGHT, WIDTH, Sheet, parts
+from reportlab.lib.enums import TA_JUSTIFY
+from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.pdfmetrics import registerFont
+from reportlab.platypus import Paragraph
 
 from passagework.parsing.formats import pdf as reader
 from passagework.parsing.items import Item
-from passagework.parsing.layout import cells
+from passagework.parsing.layout import Layout, cells
+from passagework.parsing.pdf.compose import Composition
+from passagework.parsing.pdf.page import Page, Span, rows_of
 from passagework.recipe import Ingest
 
+WORDS = st.sampled_from(
+    ["$", "(35)", "2030", "•", "1.", "Total", "long-", "and so it goes on", "S."]
+)
+SIZES = st.sampled_from([6, 10, 10, 10, 18])
 BOLD = "Helvetica-Bold"
 COLUMNS = (
     "The miller opens the sluice\nwhen the pond is full and\nshuts it again by dusk.",
@@ -93,6 +105,21 @@ def test_lines_of_chinese_are_joined_without_a_space(parse):
     registerFont(UnicodeCIDFont("STSong-Light"))
     sheet = Sheet().text("磨坊主人每天清晨打开水\n闸让河水流进来。", font="STSong-Light")
     assert parse(sheet).text == "磨坊主人每天清晨打开水闸让河水流进来。"
+
+
+def test_right_to_left_words_are_in_reading_order():
+    shown = ["היום", "New", "York", "אל", "נוסעים", "אנחנו"]
+    (row,) = rows_of(Span(word, 30 * at, 30 * at + 27, 0, 10) for at, word in enumerate(shown))
+    assert row.whole.text.split() == ["אנחנו", "נוסעים", "אל", "New", "York", "היום"]
+
+
+def test_justified_lines_are_no_table(parse):
+    text = "An unquestionably overcomplicated lock misunderstands the straightforward boatman. " * 4
+    sheet, style = Sheet(), ParagraphStyle("narrow", alignment=TA_JUSTIFY)
+    paragraph = Paragraph(text, style)
+    paragraph.wrap(140, 700)
+    paragraph.drawOn(sheet.canvas, 72, 400)
+    assert parse(sheet).text == text.strip()
 
 
 def test_running_text_is_removed_and_the_sentence_joined(parse):
@@ -280,3 +307,12 @@ def test_fidelity_shows_what_the_layout_drops(save, monkeypatch):
         Item(stream=None, path="a", docid="a", suffix=".pdf", options=Ingest(), disk=path)
     )
     assert (document.fidelity.words, document.fidelity.lost) == (5, 3)
+
+
+@given(st.lists(st.tuples(WORDS, st.integers(0, 6), st.integers(0, 12), SIZES), max_size=60))
+@settings(deadline=None, max_examples=150, derandomize=True)
+def test_no_arrangement_of_words_loses_one(placed):
+    spans = [Span(w, 45 * x, 45 * x + size * len(w) / 2, 9 * y, size) for w, x, y, size in placed]
+    Composition([Page(1, rows_of(spans), 0, 800)], {}).write(1, layout := Layout())
+    drawn = Counter(letter for word, *_ in placed for letter in word if letter.isalnum())
+    assert not drawn - Counter(layout.text)

@@ -166,7 +166,8 @@ def _goes_on(table: Piece, after: Piece) -> bool:
     """`after` has the table's columns, and no header of its own."""
     if not table.header_rows or len(table.edges) != len(after.edges):
         return False
-    pairs = zip(table.edges, after.edges, strict=True)
-    is_aligned = all(a[0] < b[1] and b[0] < a[1] for a, b in pairs)
+    pairs = list(zip(table.edges, after.edges, strict=True))
+    shift = after.edges[0][0] - table.edges[0][0] if after.opens_column else 0
+    is_aligned = any(all(a[0] + s < b[1] and b[0] < a[1] + s for a, b in pairs) for s in (0, shift))
     lacks_bold = table.lines[0].bold and not after.lines[0].bold
     return is_aligned and after.cells[0] != table.cells[0] and (not after.header_rows or lacks_bold)

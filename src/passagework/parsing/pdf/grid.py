@@ -130,7 +130,8 @@ def _parted(row: Row, columns: Columns) -> Iterator[Span]:
             b.left - a.right > 0.4 * b.size and columns.nearest(a) < columns.nearest(b)
             for a, b in pairwise(spans)
         )
-        yield from spans if spans and is_apart else [cell]
+        is_whole = " ".join(span.text for span in spans) == cell.text
+        yield from spans if is_apart and is_whole else [cell]
 
 
 def _repeated_groups(labels: list[str]) -> list[range]:

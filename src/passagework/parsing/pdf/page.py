@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from passagework.parsing.records import Kind
 
@@ -80,6 +80,7 @@ def rows_of(spans: Iterable[Span]) -> list[Row]:
     groups: list[list[Span]] = []
     anchor = None
     for span in sorted(spans, key=lambda span: span.y):
+        span.right = max(span.right, span.left + 0.01)  # Some fonts give no widths.
         if anchor is None or not _shares_line(anchor, span):
             groups.append([])
             anchor = span
@@ -124,8 +125,11 @@ def joined(spans: list[Span]) -> Span:
     if len(spans) == 1:
         return spans[0]
     main = max(spans, key=lambda span: len(span.text))
-    if is_right_to_left(main.text):
-        text = " ".join(span.text for span in reversed(spans))
+    if is_right_to_left("".join(span.text for span in spans)):
+        # Latin words and figures among them still read from left to right.
+        runs = groupby(spans, lambda span: RIGHT_TO_LEFT.search(span.text) is not None)
+        ordered = [list(run)[:: -1 if is_reversed else 1] for is_reversed, run in runs]
+        text = " ".join(span.text for run in reversed(ordered) for span in run)
     else:
         parts = [spans[0].text]
         for before, span in pairwise(spans):

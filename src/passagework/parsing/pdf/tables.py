@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from passagework.parsing.pdf.grid import body_rows, find_columns, header_row
@@ -12,10 +13,13 @@ _YEAR = re.compile(r"(?:19|20)\d\d(?: ?\(\w\)|\*)?")
 _NUMBERING = re.compile(rf"{MARKER.pattern}|\d+(?:\.\d+)+\.?|\*+|†")
 _MOST_HEADER_LINES = 14
 _MOST_LABELS = 6
+_MOST_COLUMNS = 100
 
 
 def split_tables(rows: list[Row], body: Span) -> Iterator[Piece | list[Row]]:
     """A region's tables, and the rows between them."""
+    margins = {round(row.whole.right) for row in rows if _is_text(row)}
+    rows = [replace(row, cells=[row.whole]) if _is_justified(row, margins) else row for row in rows]
     done = at = 0
     while at < len(rows):
         if not _is_divided(rows[at], body):
@@ -38,10 +42,27 @@ def _is_divided(row: Row, body: Span) -> bool:
         return False
     if len(cells) == 2 and _NUMBERING.fullmatch(cells[0].text):
         return bool(FIGURE.fullmatch(cells[1].text))
-    # Justified text has wide spaces too, but all of one width.
+    return True
+
+
+def _is_text(row: Row) -> bool:
+    if len(row.cells) == 1:
+        return " " in row.whole.text
     gaps = [(b.left - a.right) / row.whole.size for a, b in pairwise(row.spans)]
-    is_stretched = max(gaps) < 1.6 and len(row.spans) > 0.7 * count_words(row.whole.text)
-    return not is_stretched or len(gaps) == 1 or _has_figures(row)
+    return len(gaps) > 1 and max(gaps) - min(gaps) < 0.05 and not _has_figures(row)
+
+
+def _is_justified(row: Row, margins: set[int]) -> bool:
+    """Justified text has wide spaces too, but between all of its words, and all of one width."""
+    if len(row.cells) < 2:
+        return False
+    gaps = [(b.left - a.right) / row.whole.size for a, b in pairwise(row.spans)]
+    gaps = [gap for gap in gaps if gap > 0.2]
+    values = sum(bool(FIGURE.fullmatch(cell.text)) for cell in row.cells)
+    if not gaps or len(gaps) < count_words(row.whole.text) - 1 or 2 * values >= len(row.cells):
+        return False
+    is_flush = any(round(row.whole.right) + shift in margins for shift in (-1, 0, 1))
+    return is_flush and max(gaps) < min(8, min(gaps) + 0.6)
 
 
 def _has_figures(row: Row) -> bool:
@@ -113,10 +134,13 @@ def _table(rows: list[Row], body: Span) -> Piece | None:
     values = divided[0].cells[1:]
     if len(divided) < 2 and not (len(values) > 1 and all(FIGURE.fullmatch(c.text) for c in values)):
         return None
+    most = max(len(row.cells) for row in rows)
+    if most > _MOST_COLUMNS:
+        return None
     heads = _header_lines(rows)
     columns = find_columns(rows[:heads], rows[heads:])
     width = len(columns.lefts)
-    if width < 2 or width > 2 * max(len(row.cells) for row in rows):
+    if width < 2 or width > 2 * most:
         return None
     cells = body_rows(rows[heads:], columns)
     if 2 * sum(sum(map(bool, columns.place(row))) < 2 for row in divided) >= len(divided):
