@@ -226,6 +226,7 @@ def test_broken_and_hostile_files_are_named(read, save, drive):
     for suffix, data in whole.items():
         save(f"cut.{suffix}", data[: len(data) // 3])
         save(f"junk.{suffix}", bytes(range(256)))
+    save("short.msg", msgforge.Message("x").attach_bytes("a.txt", b"x" * 9000).as_bytes()[:-1024])
     save("locked.odt", package("text", "", manifest="<encryption-data/>"))
     save("locked.doc", word97("x\r", flags=0x100))
     repeated = table(["x"]).replace("-row>", '-row table:number-rows-repeated="1000000">', 1)

@@ -57,7 +57,7 @@ def test_s3(read, bucket, tmp_path):
     (after,) = list_files(source, Ingest(), tmp_path)
     assert before.stamp != after.stamp == "tag:" + etag.strip('"')
     assert after.modified >= before.modified
-    assert after.modified is None
+    assert after.is_settled(after.modified)
     bucket.delete_object(Bucket="team", Key="docs/a.txt")
     with pytest.raises(FileNotFoundError), fetch(after, source, tmp_path):
         pass

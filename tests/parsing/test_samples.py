@@ -11,14 +11,14 @@ from passagework.judgments.queries import read_queries
 def test_every_sample_gives_its_phrase(read, data):
     result = read(data / "samples", exclude="SOURCE.md")
     documents = {document.path: document for document in result.documents}
-    assert set(documents) == {file for file, _, _ in PHRASES}
+    assert set(documents) == {file for file, _, _ in PHRASES} | {SCANNED}
     for file, phrase, page in PHRASES:
         document = documents[file]
         found = re.search(r"\s+".join(map(re.escape, phrase.split())), document.text)
         assert found, file
         pages = [section.page for section in document.sections if section.start <= found.start()]
         assert (pages[-1] if pages else None) == page, file
-    assert result.reasons[SCANNED].startswith("scanned")
+    assert [scan.page for scan in documents[SCANNED].scans] == [1]
 
     wikipedia = documents["html/wikipedia.html"]
     assert "Founder | Netscape Communications Corporation" in wikipedia.text

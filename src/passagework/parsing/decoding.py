@@ -34,7 +34,13 @@ def _detect(data: bytes) -> str:
 
 
 def has_bad_bytes(text: str) -> bool:
-    return not text.isascii() and _ESCAPED_BYTE.search(text) is not None
+    if text.isascii():
+        return False
+    try:
+        text.encode()  # Several times faster than the search, and every line comes here.
+    except UnicodeEncodeError:
+        return _ESCAPED_BYTE.search(text) is not None
+    return False
 
 
 def raw(text: str) -> bytes:

@@ -54,7 +54,8 @@ class Item:
 
     def document(self, text: str | Layout, **fields: Any) -> Document:
         if isinstance(text, Layout):
-            text, fields = text.text, {"blocks": text.blocks, "scans": text.scans} | fields
+            fields = {"blocks": text.blocks, "scans": text.scans} | fields
+            text = text.text
         origin = self.origin
         known: dict[str, Any] = {"docid": self.docid, "record": origin.record} | fields
         known["url"] = origin.url or fields.get("url")

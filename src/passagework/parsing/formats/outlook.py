@@ -1,12 +1,14 @@
 """Outlook's .msg, written out as an email and read as one."""
 
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from email.message import EmailMessage
 from email.utils import format_datetime, quote
 
 import compressed_rtf
+from olefile import OleFileIO
 from oxmsg import Message
 from oxmsg.attachment import Attachment
 from oxmsg.domain import constants as pids
@@ -19,6 +21,7 @@ from passagework.parsing.items import Item, Member
 from passagework.parsing.records import Record
 
 _RECIPIENTS = {1: "to", 2: "cc"}
+_CUT = re.compile("incomplete|less than declared|sector index out of range")
 _EMBEDDED = "__substg1.0_3701000D"
 _PROPERTIES = "__properties_version1.0"
 
@@ -27,7 +30,11 @@ def read(item: Item) -> Iterator[Record | Member]:
     data = flow.content(item)
     if not data.startswith(b"\xd0\xcf\x11\xe0"):
         raise FileError("unsupported format: a .msg file that is not an Outlook message")
-    message = Message.load(data)
+    with OleFileIO(io.BytesIO(data)) as file:
+        message = Message(Storage.from_ole(file))
+        # The library returns what there is of a stream that was cut short, and only notes it.
+        if any(_CUT.search(issue) for _, issue in file.parsing_issues):
+            raise FileError("corrupt or truncated: a part of it is incomplete", unreadable=True)
     if message.message_class.strip("\0").upper().endswith(".SMIME"):
         raise FileError("encrypted: it needs a key", unreadable=True)
     written = io.BytesIO(_email(message).as_bytes())
@@ -63,7 +70,7 @@ def _headers(message: Message) -> dict[str, str | None]:
     return {name: ", ".join(named) for name, named in people.items()} | {
         "subject": message.subject,
         "from": message.sender,
-        "date": sent and format_datetime(sent),
+        "date": format_datetime(sent) if sent else None,
         "message-id": own.str_prop_value(pids.PID_INTERNET_MESSAGE_ID),
         "in-reply-to": own.str_prop_value(pids.PID_IN_REPLY_TO_ID),
     }

@@ -39,7 +39,7 @@ def read(item: Item) -> Iterator[Record]:
 
 
 def plain_text(markup: str) -> str:
-    return rtf_to_text(markup, errors="replace")  # type: ignore[no-untyped-call]
+    return rtf_to_text(markup, errors="replace")
 
 
 def _is_cut(data: bytes) -> bool:
@@ -52,7 +52,8 @@ def _is_cut(data: bytes) -> bool:
 
 def _with_outline(data: bytes) -> bytes:
     """Some writers mark a heading only by the name of its style."""
-    levels = {match[1]: int(match[2]) - 1 for match in _HEADING_STYLE.finditer(data[:1_000_000])}
+    styles = data.partition(b"\\stylesheet")[2][:200_000]
+    levels = {match[1]: int(match[2]) - 1 for match in _HEADING_STYLE.finditer(styles)}
 
     def mark(style: re.Match[bytes]) -> bytes:
         return style[0] + b"\\outlinelevel%d" % levels[style[1]] if style[1] in levels else style[0]
