@@ -9,7 +9,7 @@ from passagework.build.context import Build
 from passagework.build.results import Documents, Files, Recognised
 from passagework.build.stage import NothingToDo, Stage
 from passagework.errors import UnreachableError
-from passagework.parsing.reasons import group
+from passagework.parsing.reasons import SKIPPED, group
 from passagework.progress import say
 from passagework.tasks.scan import listing_file, load_files
 from passagework.terminal import one_line
@@ -18,6 +18,7 @@ from passagework.workspace.cache import drop_damaged
 from passagework.workspace.manifest import SourceCounts
 
 _GROUPS_SHOWN = 20
+_EXCUSED = {*SKIPPED, schemas.PURGED, scans.WAITS}
 
 
 def run(build: Build) -> Documents:
@@ -107,30 +108,28 @@ def _report(build: Build, db: tables.Database) -> Documents:
         tables.write_query(db, build.fact_file(table, "collect"), f"FROM {table}")
     counts = list(tables.rows(db, "FROM source_counts"))
     total = {name: sum(row[name] for row in counts) for name in ("read", "rejected", "stale")}
-    innocent = f"kind = 'purged' OR starts_with(reason, '{scans.WAITS}')"
-    excused = dict(
-        db.execute(f"SELECT source, count(*) FROM rejected WHERE {innocent} GROUP BY 1").fetchall()
-    )
     documents = tables.count_rows(build.table("documents"))
+    say(f"Read {total['read']:,} records: {documents:,} documents, {total['rejected']:,} rejected.")
+    excused = _say_rejects(db)
     sources = {
         row["source"]: SourceCounts(
             documents=row["documents"] + row["collapsed"],
-            rejected=row["rejected"] - row["collapsed"] - excused.get(row["source"], 0),
+            rejected=row["rejected"] - row["collapsed"] - excused[row["source"]],
         )
         for row in counts
     }
 
-    say(f"Read {total['read']:,} records: {documents:,} documents, {total['rejected']:,} rejected.")
-    _say_rejects(db)
     if total["stale"]:
         build.warn(f"{total['stale']:,} documents could not be read and keep their last version.")
     return Documents(documents=documents, sources=sources, **total)
 
 
-def _say_rejects(db: tables.Database) -> None:
-    counts, examples = Counter[str](), dict[str, str]()
-    for row in tables.rows(db, "SELECT source, reason FROM rejects"):
+def _say_rejects(db: tables.Database) -> Counter[str]:
+    """Returns, for each source, the number that are no sign of damage."""
+    counts, excused, examples = Counter[str](), Counter[str](), dict[str, str]()
+    for row in tables.rows(db, "SELECT source, reason, origin FROM rejects"):
         counts[name := group(row["reason"])] += 1
+        excused[row["origin"]] += name in _EXCUSED
         examples.setdefault(name, f"{row['source']}: {row['reason']}")
     for name, count in counts.most_common(_GROUPS_SHOWN):
         say(f"  {count:>7,}  {name}, such as {one_line(examples[name])[:240]}")
@@ -138,6 +137,7 @@ def _say_rejects(db: tables.Database) -> None:
         say(f"  {sum(count for _, count in rest):>7,}  for {len(rest):,} other reasons")
     if counts.total() > len(counts):
         say("  The table `rejects` in reports.duckdb lists them all.")
+    return excused
 
 
 STAGES = (

@@ -32,8 +32,6 @@ from passagework.workspace import tables
 from passagework.workspace.cache import CacheWriter, rewrite
 from passagework.workspace.root import Workspace
 
-# A file this fresh could change again without its time changing: some clocks tick every 2 s.
-_SETTLING_SECONDS = 3
 _MAX_ID_BYTES = 4096
 _KEPT_BY_A_PURGE = ("key", "position", "record", "path", "docid", "transient")
 
@@ -75,7 +73,7 @@ class _Reading:
         """Make sure that the file's records are in the cache, and return its ledger row."""
         file = SourceFile(*(row[name] for name in SourceFile._fields))
         source = self._sources[row["source"]]
-        settled = file.modified is None or time.time() - file.modified > _SETTLING_SECONDS
+        settled = file.is_settled(time.time())
         once = digest(self._build.plan.snapshot_id, row["source"], file.name, time.time_ns())
         with ExitStack() as stack:
             try:

@@ -67,7 +67,10 @@ def plan(build: Build) -> Files:
 
 def _list(build: Build, source: Source, writer: pq.ParquetWriter) -> None:
     options = build.recipe.ingest_options(source)
-    shared = source.path, digest(version(), options.model_dump(mode="json", exclude={"exclude"}))
+    shared = (
+        source.path,
+        digest(version(), options.model_dump(mode="json", exclude={"exclude", "gitignore"})),
+    )
     entries, width = list_files(source, options, build.workspace.root), len(SourceFile._fields)
     while True:
         # This is most of what an unchanged run over many files does. The cells are held in one

@@ -2,9 +2,8 @@ import zipfile
 
 import pytest
 
-from passagework.parsing.records import Block
 from passagework.parsing.selection import SourceFile
-from passagework.sources.origin import file_metadata, file_url, link_at
+from passagework.sources.origin import file_metadata, file_url
 
 NOON = 1709294400.7
 
@@ -46,15 +45,6 @@ def test_a_member_has_its_own_size_and_time(read, drive):
 )
 def test_urls(own, prefix, url):
     assert file_url(own, prefix, "a b/#1.pdf") == url
-
-
-def test_links_lead_to_the_place():
-    page = [Block("paragraph", 0, 4), Block("heading", 5, 9, anchor="a b"), Block("code", 10, 20)]
-    assert [link_at("u", page, start) for start in (0, 5, 15)] == ["u", "u#a%20b", "u#a%20b"]
-    assert link_at("u", [Block("paragraph", 1, 4, page=3)], 0) == "u#page=3"
-    assert link_at("u", [Block("code", 0, 4, line=12)], 2) == "u#L12"
-    assert link_at("u#own", page, 5) == "u#own"
-    assert link_at(None, page, 5) is None
 
 
 def test_only_a_fresh_file_without_a_tag_is_unsettled():

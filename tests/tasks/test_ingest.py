@@ -84,12 +84,12 @@ def test_hits_carry_what_a_citation_needs(project):
 
 
 def test_every_sample_is_found_by_a_phrase_on_the_right_page(project, data):
-    project.init(sources=[data / "samples"]).build()
+    project.init("ocr.enabled=false", sources=[data / "samples"]).build()
     for path, phrase, page in PHRASES:
         hits = [hit for hit in project.search(phrase, k=30) if hit.docid.startswith(path)]
         pages = [hit.page for hit in hits if phrase in " ".join(hit.snippet.split())]
         assert page in pages, (path, phrase)
-    assert "scan" in dict(project.latest("rejects", "source, reason"))[SCANNED]
+    assert project.latest("unread_pages", "DISTINCT docid, state") == [(SCANNED, "off")]
 
 
 @pytest.mark.parametrize(("collapse", "indexed"), [("none", 5), ("exact", 3), ("near", 2)])

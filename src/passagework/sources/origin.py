@@ -1,15 +1,10 @@
-"""Where a document came from: facts about its file, and the link back to it.
+"""Where a document came from: facts about its file, and the link back to it."""
 
-Parsed records are cached by content, so whatever can change without it is added here, later.
-"""
-
-from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from passagework.parsing.dates import iso_time
-from passagework.parsing.records import Block
 from passagework.parsing.streams import decompressor
 
 
@@ -47,28 +42,3 @@ def file_url(own: str | None, prefix: str | None, name: str) -> str | None:
         return own
     # A prefix such as `view?path=` needs no slash.
     return prefix + ("" if prefix.endswith(("/", "=")) else "/") + quote(name)
-
-
-def link(
-    url: str | None, *, page: int | None = None, anchor: str | None = None, line: int | None = None
-) -> str | None:
-    """With the fragment that PDF viewers, browsers and code hosts each go by."""
-    if not url or "#" in url:
-        return url
-    if page:
-        return f"{url}#page={page}"
-    if anchor:
-        return f"{url}#{quote(anchor, safe='/:@!$&+,;=?%')}"
-    return f"{url}#L{line}" if line else url
-
-
-def link_at(url: str | None, blocks: Sequence[Block], start: int) -> str | None:
-    """To character `start` of a document: its page, the last anchor before it, or its line."""
-    if not url or not blocks:
-        return url
-    at = max(0, bisect_right(blocks, start, key=lambda block: block.start) - 1)
-    block = blocks[at]
-    if block.page:
-        return link(url, page=block.page)
-    anchor = next((blocks[n].anchor for n in range(at, -1, -1) if blocks[n].anchor), None)
-    return link(url, anchor=anchor, line=block.line if block.kind == "code" else None)
