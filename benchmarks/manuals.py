@@ -43,7 +43,14 @@ MANUALS = (
     ),
     Manual("git-doc", "**/*.html", "body", {"footer", "toc"}),
 )
-AIMS = {"paragraphs": 0.999, "headings": 0.99, "heading levels": 0.99, "code": 1.0, "cells": 1.0}
+AIMS = {
+    "paragraphs": 0.999,
+    "paragraphs in order": 0.999,
+    "headings": 0.99,
+    "heading levels": 0.99,
+    "code": 1.0,
+    "cells": 1.0,
+}
 _SPEED_PAGES = 100
 _BLOCKS = {"p", "div", "pre", "li", "dt", "dd", "td", "th", "br"}
 # Each is given the files, and prints its CPU seconds for them after a first file to warm up.
@@ -107,7 +114,8 @@ def judge(body: Element, text: str) -> Iterator[tuple[str, bool, str]]:
     for paragraph in filter(None, (folded(shown(p)) for p in body.iter("p"))):
         found = flat.find(paragraph, at)
         at = max(at, found)
-        yield "paragraphs", found >= 0, paragraph
+        yield "paragraphs", found >= 0 or paragraph in flat, paragraph
+        yield "paragraphs in order", found >= 0, paragraph
     lines = Counter(map(folded, text.split("\n")))
     for _, heading in headings(body):
         lines[heading] -= 1
@@ -144,8 +152,9 @@ def _judge_cells(body: Element, text: str) -> Iterator[tuple[str, bool, str]]:
 
 
 def _key(cell: str) -> str:
-    """Less what the text adds: the markers of list items and powers, and the escape of a bar."""
-    return re.sub(r"(?<!\S)(-|\d+\.)(?=\s+\S)|[\s\\^]", "", folded(cell))
+    """Less what the text adds: the markers of list items and powers, and an inner table's bars."""
+    key = re.sub(r"(?<!\S)(-|\d+\.)(?=\s+\S)|[\s\\^]", "", folded(cell))
+    return key.replace("|", "") or key
 
 
 def _grid(table: Element) -> list[dict[int, str]]:

@@ -145,6 +145,13 @@ def test_code_and_tables_in_cells_follow_with_their_lines(page):
     ]
 
 
+def test_a_long_cell_with_a_heading_leaves_a_table_of_data_whole(page):
+    row = f"<tr><td>max<td><td>{PROSE * 20}<h3>Note</h3>Mind it."
+    document = page(f"<table><tr><th>Name<th>Default<th>Use{row * 3}</table>")
+    assert [kind for kind, _ in parts(document)] == ["table"]
+    assert cells(document.text.split("\n")[3])[:2] == ["max", ""]
+
+
 def test_a_table_that_lays_out_the_page_is_no_table(page):
     document = page("<table><tr><td>Side<td><h2>Title</h2><p>Body<tr><td>a<td>b</table>")
     assert [kind for kind, _ in parts(document)] == ["paragraph", "heading", *["paragraph"] * 3]
@@ -208,8 +215,10 @@ def test_selectors(page):
 def test_hostile_pages_are_named_rejects(read, save, drive):
     save("deep.html", "<div>" * 3_000 + "word")
     save("spans.html", "<table><tr>" + "<td colspan=1000>a" * 3_000)
+    save("deep.md", "> " * 200 + "word")
     save("good.html", "<p>word")
     result = read(drive)
     assert result.texts == {"good.html": "word"}
     assert result.reasons["deep.html"].startswith("nested too deeply")
+    assert result.reasons["deep.md"].startswith("nested too deeply")
     assert result.reasons["spans.html"].startswith("too large")

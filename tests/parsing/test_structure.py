@@ -62,7 +62,7 @@ rota](rota.md) &amp; $a*b*c$.[^1]
 
 ## Two words
 !!! note
-    Mind the <script> tag.
+    Mind the <script> tag and `</script>`.
 
 <details><summary>More</summary><!-- unseen -->Inside</details>
 
@@ -78,7 +78,7 @@ rota](rota.md) &amp; $a*b*c$.[^1]
         ("table1", 17, "Part | Use\n| a|b"),
         ("heading2", 21, "Two words"),
         ("paragraph", 22, "Note"),
-        ("paragraph", 23, "Mind the <script> tag."),
+        ("paragraph", 23, "Mind the <script> tag and </script>."),
         ("paragraph", 25, "More"),
         ("paragraph", 25, "Inside"),
         ("paragraph", 27, "[1] Weekly"),

@@ -14,9 +14,11 @@ from mdit_py_plugins.admon import admon_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
+from passagework.parsing.failures import FileError
 from passagework.parsing.markup import trees
 from passagework.parsing.markup.trees import LINE
 
+_DEPTH = 100
 _TAG = re.compile(r"<(/?)([A-Za-z][\w.:-]*)(\s[^<>]*?)?(/?)>")
 _END_TAG = re.compile(r"</([A-Za-z][\w.:-]*)\s*>")
 _LEFT_OPEN = {"br", "hr", "wbr", "img", "p", "li", "ul", "ol", "tr", "td", "th", "dt", "dd"}
@@ -24,10 +26,15 @@ _ID = re.compile(r"\{:? ?#([^\s{}]+) ?\}$")
 
 
 def to_html(text: str, first_line: int = 1) -> str:
-    env: dict[str, Any] = {"closed": {name.lower() for name in _END_TAG.findall(text)}}
-    env["lines"] = re.split(r"\r\n?|\n", text)
-    tokens = _PARSER.parse(text, env)
+    env: dict[str, Any] = {"lines": re.split(r"\r\n?|\n", text)}
+    tokens = _PARSER.parse(text.replace("\0", " "), env)
+    spans = (span for token in tokens for span in token.children or [token])
+    raw = "".join(span.content for span in spans if span.type.startswith("html_"))
+    env["closed"] = {name.lower() for name in _END_TAG.findall(raw)}
     for token in tokens:
+        # At its limit, the parser skips the rest of the file.
+        if token.level >= _DEPTH - 1:
+            raise FileError(f"nested too deeply: its lists and quotes reach {_DEPTH} levels")
         if token.map and token.nesting >= 0:
             token.attrs[LINE] = token.map[0] + first_line
     for token, inline in pairwise(tokens):
@@ -109,7 +116,7 @@ def _keep_extra_cells(state: Any) -> None:
             last.content = "|".join(for_row[width - 1 :]).removesuffix("|").strip()
 
 
-_PARSER = MarkdownIt("commonmark", {"maxNesting": 40}).enable("table")
+_PARSER = MarkdownIt("commonmark", {"maxNesting": _DEPTH}).enable("table")
 _PARSER.use(admon_plugin).use(footnote_plugin, inline=False, move_to_end=False)
 _PARSER.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
 _PARSER.disable("math_block")

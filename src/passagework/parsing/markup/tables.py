@@ -44,18 +44,18 @@ def holds_data(table: Element, rows: Rows) -> bool:
         return True
     sizes = [len("".join(text_of(cell).split())) for cell in cells]
     largest = max(sizes)
+    holds_the_page = largest > _LONG_CELL and 2 * largest > sum(sizes)
     if has_header:
-        long = (cell for cell, size in zip(cells, sizes, strict=True) if size > _LONG_CELL)
-        return not any(_has(cell, *HEADINGS) for cell in long)
-    if largest > _LONG_CELL and 2 * largest > sum(sizes):
-        return False
-    if _has(table, "table") and min(map(len, rows)) < 2:
+        return not (holds_the_page and _has(cells[sizes.index(largest)], *HEADINGS))
+    if holds_the_page or (_has(table, "table") and min(map(len, rows)) < 2):
         return False
     return not any(map(_is_section, cells))
 
 
 def _is_flow(table: Element, cells: int) -> bool:
-    return _has(table, "pre", "div", "ul", "ol", "dl") or len(table.findall(".//p")) > cells
+    """Whether a single row holds more than a paragraph to a cell."""
+    paragraphs = max(len(table.findall(f".//{tag}")) for tag in ("p", "div"))
+    return paragraphs > cells or _has(table, "pre", "ul", "ol", "dl")
 
 
 def _has(element: Element, *tags: str) -> bool:
