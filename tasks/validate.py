@@ -45,7 +45,7 @@ def _batches(build: Build, db: tables.Database) -> Iterator[Batch]:
     if not counts.documents:
         return
     yield (fidelity := measured("fidelity"))
-    _warn_of_losses(build, **fidelity.measures.to_pylist()[0])
+    _warn_of_losses(build, fidelity.measures.to_pylist()[0])
     yield measured("passages", max_words=chunk.max_words if chunk.unit == "passage" else 2**62)
 
     for job in coverage.begun(build, all_jobs):
@@ -60,11 +60,11 @@ def _batches(build: Build, db: tables.Database) -> Iterator[Batch]:
     yield Batch("indexes", "indexes", pa.Table.from_pylist(probed), {})
 
 
-def _warn_of_losses(build: Build, lost_share: float, poorly_read: int, worst: str | None) -> None:
-    if poorly_read:
+def _warn_of_losses(build: Build, measured: tables.Row) -> None:
+    if count := measured["poorly_read"]:
         build.warn(
-            f"{counted(poorly_read, 'document')} lost over a tenth of the words in reading, and "
-            f"the corpus lost {lost_share:.1%}. The worst is {worst!r}. See the view `fidelity`."
+            f"{counted(count, 'document')} lost over a tenth of the words in reading. The worst is "
+            f"{measured['worst']!r}. See the view `fidelity`, and `passagework inspect`."
         )
 
 

@@ -25,7 +25,12 @@ def scans(tmp_path):
     """A typed page between two scanned ones, two images, and a text."""
     (drive := tmp_path / "drive").mkdir()
     lease = (
-        Sheet().scan(picture(WORDS[0])).turn().text("Typed terms.").turn().scan(picture(WORDS[1]))
+        Sheet("Lease")
+        .scan(picture(WORDS[0]))
+        .turn()
+        .text("Typed terms.")
+        .turn()
+        .scan(picture(WORDS[1]))
     )
     (drive / "lease.pdf").write_bytes(lease.pdf())
     for word in WORDS[2:]:

@@ -1,10 +1,13 @@
 """What a build makes of a folder's structure, and what it says of the words that it lost."""
 
+import io
 import json
 import os
 
+import openpyxl
 import pytest
 from harness import Project, prose
+from openpyxl.comments import Comment
 from pdf_pages import Sheet
 
 PLAIN = ("tune.enabled=false", "synthetic.passages=0")
@@ -40,7 +43,7 @@ def handbook(tmp_path_factory):
 
 
 def test_a_hit_links_to_its_place_and_says_which_file_it_is_from(handbook):
-    hits = [handbook.search(word)[0] for word in ("trainee", "spring", "ceil")]
+    hits = [handbook.search(word)[0] for word in ("trainee", "spring", "moor")]
     assert [(hit.link.removeprefix("https://example.org/"), hit.line) for hit in hits] == [
         ("locks/gates.html#rights", None),
         ("tides.pdf#page=2", None),
@@ -86,22 +89,26 @@ def test_inspect_shows_blocks_and_passages_or_why_there_are_none(handbook):
 
 
 def test_lost_words_are_reported_worst_first_and_a_large_loss_is_refused(project):
-    def page(seed, kept, lost):
-        return f"<h1>Page</h1><p>{prose(seed, kept)}</p><nav>{'mislaid words ' * (lost // 2)}</nav>"
+    def book(kept, lost):
+        """A cell's comment is not read."""
+        workbook = openpyxl.Workbook()
+        workbook.active["A1"] = "word " * kept
+        workbook.active["A1"].comment = Comment("mislaid " * lost, "")
+        workbook.save(out := io.BytesIO())
+        return out.getvalue()
 
     files = {
-        "whole.html": page(1, 900, 0),
-        "bad.html": page(2, 39, 60),
-        "fair.html": page(3, 95, 4),
+        "whole.html": f"<p>{prose(1, 900)}",
+        "bad.xlsx": book(39, 60),
+        "fair.xlsx": book(95, 4),
     }
-    drive = folder(project.folder, files)
-    told = project.init(*PLAIN, sources=[drive]).build().err
-    assert "1 document lost over a tenth" in told and "'bad.html'" in told
-    rows = project.sql("SELECT docid, lost_share FROM fidelity")
-    assert rows == [("bad.html", 0.6), ("fair.html", 0.04), ("whole.html", 0)]
-    assert "mislaid words" in (project.root / "report.html").read_text()
+    told = project.init(*PLAIN, sources=[folder(project.folder, files)]).build().err
+    assert "1 document lost over a tenth" in told and "'bad.xlsx'" in told
+    rows = project.sql("SELECT docid, lost_words FROM fidelity")
+    assert rows == [("bad.xlsx", 60), ("fair.xlsx", 4), ("whole.html", 0)]
+    assert "mislaid mislaid" in (project.root / "report.html").read_text()
 
-    folder(project.folder, {"bad.html": page(2, 39, 600)})
+    folder(project.folder, {"bad.xlsx": book(39, 1500)})
     assert "fidelity: At most a quarter" in project.build(expect=3).err
 
 
