@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -15,17 +16,17 @@ from PIL import Image, ImageFilter
 
 from benchmarks.common import data, report
 from benchmarks.filings import DEVELOPED_ON, read, words
-from passagework.ocr import load_ocr, with_pages
+from passagework.ocr import OcrError, load_ocr, with_pages
 
 # Dots an inch, the most degrees of skew, the blur's radius, the noise's deviation, JPEG quality.
 SCANS = {"Office scan": (200, 1.5, 0.6, 8, 60), "Poor scan": (150, 3.0, 0.8, 16, 35)}
 
 
-def sample(count: int, developed_on: bool = False) -> Iterator[tuple[pdfium.PdfDocument, int]]:
+def sample(count: int) -> Iterator[tuple[pdfium.PdfDocument, int]]:
     """A random page of 100 words or more from each of `count` filings."""
-    rng = random.Random(0)
+    rng = random.Random(1)
     paths = sorted((data("financebench") / "files").glob("*.pdf"))
-    paths = [path for path in paths if (path.name in DEVELOPED_ON) == developed_on]
+    paths = [path for path in paths if path.name not in DEVELOPED_ON]
     for path in rng.sample(paths, count):
         pdf = pdfium.PdfDocument(path)
         for index in rng.sample(range(len(pdf)), len(pdf)):
@@ -59,7 +60,7 @@ def main(count: int) -> None:
     ocr = load_ocr("en")
     for kind in SCANS:
         total = errors = missed = 0
-        seconds = 0.0
+        seconds, rates = 0.0, []
         for seed, (pdf, index) in enumerate(sample(count)):
             with tempfile.TemporaryDirectory() as folder:
                 clean, scanned = Path(folder, "clean.pdf"), Path(folder, "scanned.pdf")
@@ -68,14 +69,19 @@ def main(count: int) -> None:
                 degrade(pdf[index], kind, seed).save(scanned, resolution=SCANS[kind][0], quality=95)
                 truth, document = words(read(clean).text), read(scanned)
             began = time.process_time()
-            found = words(with_pages(document, {1: ocr.read(document.scans[0].image)}).text)
+            try:
+                found = words(with_pages(document, {1: ocr.read(document.scans[0].image)}).text)
+            except OcrError:
+                found = []
             seconds += time.process_time() - began
             total, errors = total + len(truth), errors + edits(truth, found)
+            rates.append(edits(truth, found) / len(truth))
             missed += (Counter(truth) - Counter(found)).total()
         rate = errors / total
         report(
             f"{kind}: word error rate in {total:,} words", f"{rate:.2%}", "under 3%", rate < 0.03
         )
+        report(f"{kind}: the median page and the worst", f"{median(rates):.1%}, {max(rates):.1%}")
         report(f"{kind}: words missed, in any order", f"{missed / total:.2%}")
         report(f"{kind}: CPU time a page", f"{seconds / count:.1f} s")
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from passagework.ocr import OcrError, engine_id, load_ocr, recognizer, with_pages
 from passagework.parsing.layout import Layout
-from passagework.parsing.records import Document
+from passagework.parsing.records import Document, Fidelity
 
 NOTICE = (
     "The ferry leaves the north quay at seven, and\nreturns from the island before the tide turns."
@@ -33,10 +33,10 @@ def document(*pages):
     return Document(docid="a", path="a", text=layout.text, blocks=layout.blocks, scans=layout.scans)
 
 
-def recognised(*lines):
+def recognised(*lines, illegible=0):
     """Each line is its text and its place down a page that is 1,000 high."""
     placed = [[text, 100, 100 + 8 * len(text), y, 20] for text, y in lines]
-    return json.dumps({"top": 0, "bottom": 1000, "lines": placed})
+    return json.dumps({"top": 0, "bottom": 1000, "lines": placed, "illegible": illegible})
 
 
 @pytest.mark.parametrize("turn", [0, 4, 90, 180, 270])
@@ -99,6 +99,11 @@ def test_scans_lose_their_running_text_and_join_their_sentences():
     }
     read = with_pages(document(None, None, None), pages)
     assert read.text == "The skipper rings the bell in fog.\n\nDogs ride free."
+
+
+def test_illegible_lines_count_as_lost_words():
+    read = with_pages(document("Typed.", None), {2: recognised(("Two words", 400), illegible=6)})
+    assert read.fidelity == Fidelity(8, 6, "(illegible lines on page 2)")
 
 
 def test_an_s_is_a_dollar_sign_only_among_dollars():

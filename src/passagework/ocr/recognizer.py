@@ -16,6 +16,9 @@ from passagework.ocr.engine import OcrError
 _DETECTION_PIXELS = 1_200_000
 _LINE_HEIGHT = 48
 _LONGEST_LINE = 6_000
+# A word and its space, in heights of its box.
+_WORD_WIDTH = 2
+_SURE = 0.98
 _LEGIBLE = 0.6
 
 
@@ -44,55 +47,66 @@ class Recognizer:
         image = Image.open(io.BytesIO(encoded)).convert("L")
         # Text that touches the edge is not found.
         image = ImageOps.expand(image, 32, int(np.median(np.asarray(image)[::4, ::4])))
-        boxes = self._find(image)
-        angle = self._upright(image, boxes) if len(boxes) else 0.0
+        boxes = self._find(image, _DETECTION_PIXELS)
+        ease, angle = self._upright(image, boxes)
+        if ease < _SURE:
+            # The boxes of small print take in parts of the lines above and below.
+            finer = self._find(image, 4 * _DETECTION_PIXELS)
+            finer_ease, finer_angle = self._upright(image, finer)
+            if finer_ease > ease:
+                boxes, angle = finer, finer_angle
         turn = _rotation(angle)
-        lines, doubtful = [], 0
+        lines, illegible = [], []
         for box in boxes:
             corners = _corners(box, angle)
             text, score = self._recognise(image, corners)
+            width, height = _extent(corners)
             if text and score >= _LEGIBLE:
                 placed = corners @ turn
-                height = _extent(corners)[1]
                 # A box has a margin around its text.
                 left, right = placed[:, 0].min() + height / 6, placed[:, 0].max() - height / 6
                 place = (left, max(left + 1, right), placed[:, 1].mean(), height)
                 lines.append([text, *(round(float(value), 1) for value in place)])
-            elif _is_line(corners):
-                doubtful += 1
-        if doubtful > max(3, len(lines)):
+            elif width > 4 * height:
+                illegible.append(int(width / height / _WORD_WIDTH))
+        if len(illegible) > max(3, len(lines)):
             raise OcrError("OCR failed: most lines are illegible, or in a script that it lacks")
         page = np.array([(0, 0), (image.width, 0), (0, image.height), image.size]) @ turn
         top, bottom = round(page[:, 1].min()), round(page[:, 1].max())
-        return json.dumps({"top": top, "bottom": bottom, "lines": lines}, ensure_ascii=False)
+        result = {"top": top, "bottom": bottom, "lines": lines, "illegible": sum(illegible)}
+        return json.dumps(result, ensure_ascii=False)
 
-    def _find(self, image: Image.Image) -> np.ndarray:
+    def _find(self, image: Image.Image, pixels: int) -> np.ndarray:
         """The four corners of each line."""
-        scale = min(2, math.sqrt(_DETECTION_PIXELS / (image.width * image.height)))
+        scale = min(2, math.sqrt(pixels / (image.width * image.height)))
         size = [max(32, round(side * scale / 32) * 32) for side in image.size]
         small = image.resize((size[0], size[1]), Image.Resampling.LANCZOS)
         boxes = self._engine(np.asarray(small.convert("RGB"))).boxes
         return np.empty((0, 4, 2)) if boxes is None else boxes * (np.array(image.size) / size)
 
-    def _upright(self, image: Image.Image, boxes: np.ndarray) -> float:
-        """The direction of the longest lines, taken the way round in which they read best."""
+    def _upright(self, image: Image.Image, boxes: np.ndarray) -> tuple[float, float]:
+        """How surely the longest lines read, and their direction, taken the better way round."""
         sides = np.stack([boxes[:, 1] - boxes[:, 0], boxes[:, 3] - boxes[:, 0]], axis=1)
         lengths = np.linalg.norm(sides, axis=2)
         longest = [
             n for n in np.argsort(-lengths.max(1))[:15] if np.ptp(lengths[n]) > lengths[n].min()
         ]
         if not longest:
-            return 0.0
+            return 0.0, 0.0
         along = np.array([sides[n, lengths[n].argmax()] for n in longest])
         angles = (np.arctan2(along[:, 1], along[:, 0]) + math.pi / 4) % math.pi - math.pi / 4
         angle = float(np.sort(angles)[len(angles) // 2])
 
         def ease(angle: float) -> float:
-            read = [self._recognise(image, _corners(boxes[n], angle)) for n in longest[-3:]]
+            read = [self._recognise(image, _corners(boxes[n], angle)) for n in longest[::-4]]
             return sum(score for _, score in read) / len(read)
 
-        forwards = ease(angle)
-        return angle + math.pi if forwards < 0.97 and ease(angle + math.pi) > forwards else angle
+        forwards = ease(angle), angle
+        return (
+            forwards
+            if forwards[0] >= _SURE
+            else max(forwards, (ease(angle + math.pi), angle + math.pi))
+        )
 
     def _recognise(self, image: Image.Image, corners: np.ndarray) -> tuple[str, float]:
         width, height = _extent(corners)
@@ -118,8 +132,3 @@ def _corners(box: np.ndarray, angle: float) -> np.ndarray:
 
 def _extent(corners: np.ndarray) -> tuple[float, float]:
     return max(1, math.dist(corners[0], corners[3])), max(1, math.dist(corners[0], corners[1]))
-
-
-def _is_line(corners: np.ndarray) -> bool:
-    width, height = _extent(corners)
-    return width > 4 * height

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import groupby, pairwise
 from statistics import median
+from typing import Any
 
 from passagework.parsing.layout import Layout
 from passagework.parsing.pdf.compose import Composition
-from passagework.parsing.pdf.page import CURRENCY, FIGURE, Page, Span, rows_of
-from passagework.parsing.records import Block, Document, Scan, label
+from passagework.parsing.pdf.page import CURRENCY, FIGURE, Page, Span, count_words, rows_of
+from passagework.parsing.records import Block, Document, Fidelity, Scan, label
 
 # A box is about this much taller than its text's size.
 _BOX_HEIGHT = 1.25
@@ -21,7 +22,8 @@ def with_pages(document: Document, recognised: Mapping[int, str]) -> Document:
     ready = [scan.page for scan in document.scans if scan.page in recognised]
     if not ready:
         return document
-    composition = Composition(_pages({number: recognised[number] for number in ready}), {})
+    results = {number: json.loads(recognised[number]) for number in ready}
+    composition = Composition(_pages(results), {})
     out = _Splice(document)
     for (start, is_ready), scans in groupby(
         document.scans, lambda scan: (scan.start, scan.page in recognised)
@@ -40,15 +42,27 @@ def with_pages(document: Document, recognised: Mapping[int, str]) -> Document:
         text="".join(out.parts),
         blocks=tuple(out.blocks),
         scans=tuple(out.scans),
+        fidelity=_fidelity(document.fidelity or Fidelity(0, 0, ""), results),
         title=document.title or (label(composition.title) if 1 in ready else ""),
     )
 
 
-def _pages(recognised: Mapping[int, str]) -> list[Page]:
+def _fidelity(typed: Fidelity, results: Mapping[int, Any]) -> Fidelity:
+    """Lines that were seen but not read count as lost, by an estimate of their words."""
+    read = sum(count_words(line[0]) for page in results.values() for line in page["lines"])
+    lost = {number: page["illegible"] for number, page in results.items() if page["illegible"]}
+    sample = typed.sample
+    if sum(lost.values()) > typed.lost:
+        sample = f"(illegible lines on page {max(lost, key=lost.__getitem__)})"
+    return Fidelity(
+        typed.words + read + sum(lost.values()), typed.lost + sum(lost.values()), sample
+    )
+
+
+def _pages(results: Mapping[int, Any]) -> list[Page]:
     """Each page is scaled to make its usual line 10 high, since scans differ in resolution."""
     pages = []
-    for number, stored in recognised.items():
-        page = json.loads(stored)
+    for number, page in results.items():
         heights = [height for text, *_, height in page["lines"] for _ in text]
         usual = median(heights or [1])
         scale = 10 * _BOX_HEIGHT / usual
