@@ -38,7 +38,7 @@ SETTINGS = Key("toy", ToySettings, ToySettings())
 MODEL = Model(name="speller", revision="1")
 WORDS = keyed("toy", words=pa.list_(pa.string()))
 ASKED = memo("toy_queries", pa.list_(pa.string()))
-MEASURES = "SELECT len(words) AS size, true AS finite FROM passages JOIN cached ON key = text_hash"
+MEASURES = "SELECT 1 AS size, true AS finite FROM passages JOIN cached ON key = text_hash"
 
 
 def jobs(recipe, setup):

@@ -77,9 +77,8 @@ def test_a_released_workspace_searches_reports_rolls_back_and_rebuilds(stored, p
     with TestClient(web_api(Tools(project.root)), LOOPBACK) as client:
         query, bearer = {"query": "owl fox"}, {"Authorization": f"Bearer {expected['token']}"}
         assert client.post("/search", json=query).status_code == 401
-        assert [h["docid"] for h in client.post("/search", json=query, headers=bearer).json()] == [
-            "owl"
-        ]
+        hits = client.post("/search", json=query, headers=bearer).json()["hits"]
+        assert [hit["docid"] for hit in hits] == ["owl"]
 
     (project.root / "reports.duckdb").unlink()
     assert project.run("report").status == 0
