@@ -15,6 +15,7 @@ from mcp.server import MCPServer
 
 import passagework
 from passagework.cli.main import _parser
+from passagework.parsing import plugin
 from passagework.serving import http_front, mcp_front, service
 from passagework.serving.tools import Tools
 from passagework.workspace import recipe_file
@@ -23,7 +24,8 @@ RECORDED = Path(__file__).with_name("surface.txt")
 # A value for each key that is otherwise empty or left out, so that the keys under it show.
 FULL_RECIPE = {
     "sources": {"path": "documents"},
-    "ingest": {"feed": True},
+    "ingest": {"feed": True, "keep": "a", "drop": "b", "gitignore": False, "url_prefix": "c"}
+    | {"formats": {"SUFFIX": "text"}},
     "gate": {"must_find": {"query": "fox", "docid": "fox"}},
     "airflow": {"on_failure": {"notifier": "some.Notifier"}},
     "systems": {
@@ -62,6 +64,22 @@ def python(project):
     yield from (f"python {name}" for name in passagework.__all__ if getattr(passagework, name))
     for record in (passagework.Hit, passagework.Document):
         yield from (f"python {record.__name__}.{f.name}" for f in dataclasses.fields(record))
+    for name in plugin.__all__:
+        yield f"python plugin.{name}"
+    for name in ("text", "lines", "content", "disk", "document", "reject"):
+        yield from [f"python plugin.Item.{name}"] * hasattr(plugin.Item, name)
+    for name in (
+        "add",
+        "add_heading",
+        "add_list",
+        "add_table",
+        "add_code",
+        "page",
+        "slide",
+        "sheet",
+        "line",
+    ):
+        yield from [f"python plugin.Layout.{name}"] * hasattr(plugin.Layout(), name)
     corpus = passagework.open(project.root)
     for function in (passagework.open, corpus.search, corpus.get_document):
         for place, one in enumerate(inspect.signature(function).parameters.values()):
