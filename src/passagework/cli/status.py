@@ -21,7 +21,7 @@ def describe(workspace: Workspace) -> dict[str, Any]:
     move, kept = workspace.pointer.current(), workspace.snapshot_ids()
     state: dict[str, Any] = {"snapshot_id": None, "documents": 0, "passages": 0, "rejected": 0}
     if move:
-        snapshot = workspace.snapshot(move.snapshot_id)
+        snapshot = workspace.snapshot(move.snapshot_id, brief=True)
         manifest = snapshot.manifest
         shown = {"created_at", "stale", "warnings", *state}
         state = manifest.model_dump(mode="json", include=shown) | {
@@ -35,7 +35,7 @@ def describe(workspace: Workspace) -> dict[str, Any]:
         }
     refused = None
     if kept and kept[-1] not in {move.snapshot_id for move in workspace.pointer.history()}:
-        newest = workspace.snapshot(kept[-1]).manifest
+        newest = workspace.snapshot(kept[-1], brief=True).manifest
         refused = newest.refusal and {"snapshot_id": newest.snapshot_id, "reason": newest.refusal}
     candidate = read_candidate(workspace.root)
     return state | {

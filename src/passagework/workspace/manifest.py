@@ -4,13 +4,14 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
 from passagework import registry
 from passagework.settings import model_of, with_added
 from passagework.systems import System
 
 FORMAT_VERSION = 1
+BRIEF = "brief"
 
 
 class Stored(BaseModel, frozen=True):
@@ -120,3 +121,11 @@ class Manifest(Stored, frozen=True):
     """For each part of the snapshot, a digest of what it was made from."""
     files: dict[str, tuple[int, str]]
     """Each file's size and SHA-256."""
+
+    @field_validator("setup", mode="wrap")
+    @classmethod
+    def _unless_brief(cls, given: Any, validate: Any, info: ValidationInfo) -> Any:
+        """A setup imports every signal, so a brief reading takes only its systems' names."""
+        if info.context == BRIEF:
+            return Setup.model_construct(systems=dict.fromkeys(given["systems"]))  # type: ignore[call-arg]
+        return validate(given)

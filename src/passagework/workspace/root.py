@@ -60,11 +60,11 @@ class Workspace:
         """The snapshots on disk, oldest first."""
         return sorted(path.name for path in self.snapshots.glob("[0-9]*"))
 
-    def snapshot(self, snapshot_id: str) -> Snapshot:
+    def snapshot(self, snapshot_id: str, *, brief: bool = False) -> Snapshot:
         if snapshot_id not in (known := self.snapshot_ids()):
             listed = ", ".join(known[-8:]) or "none"
             raise InputError(f"There is no snapshot {snapshot_id}. Kept snapshots: {listed}.")
-        return Snapshot(self.snapshots / snapshot_id)
+        return Snapshot(self.snapshots / snapshot_id, brief=brief)
 
     def current(self) -> Move:
         move = self.pointer.current()

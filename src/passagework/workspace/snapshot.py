@@ -9,7 +9,7 @@ from pathlib import Path
 from passagework.errors import InputError, PassageworkError
 from passagework.hashing import file_digest
 from passagework.workspace.heartbeat import Heartbeat, is_alive
-from passagework.workspace.manifest import FORMAT_VERSION, Manifest
+from passagework.workspace.manifest import BRIEF, FORMAT_VERSION, Manifest
 
 MANIFEST = "manifest.json"
 
@@ -27,14 +27,14 @@ class DamagedError(PassageworkError):
 
 
 class Snapshot:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, brief: bool = False) -> None:
         self.folder = folder
         self.id = folder.name
         try:
             stored = json.loads((folder / MANIFEST).read_bytes())
             if stored["format_version"] > FORMAT_VERSION:
                 raise NewerFormatError(f"{folder} needs a newer Passagework. Upgrade this one.")
-            self.manifest = Manifest.model_validate(stored)
+            self.manifest = Manifest.model_validate(stored, context=BRIEF if brief else None)
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             raise DamagedError(self.id, MANIFEST) from None
 
