@@ -107,7 +107,9 @@ def _report(build: Build, db: tables.Database) -> Documents:
     for table in ("rejects", "duplicates", "source_counts"):
         tables.write_query(db, build.fact_file(table, "collect"), f"FROM {table}")
     counts = list(tables.rows(db, "FROM source_counts"))
-    total = {name: sum(row[name] for row in counts) for name in ("read", "rejected", "stale")}
+    total: tables.Row = {
+        name: sum(row[name] for row in counts) for name in ("read", "rejected", "stale")
+    }
     documents = tables.count_rows(build.table("documents"))
     say(f"Read {total['read']:,} records: {documents:,} documents, {total['rejected']:,} rejected.")
     excused = _say_rejects(db)

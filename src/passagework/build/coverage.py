@@ -17,7 +17,7 @@ def measure(build: Build, job: Job) -> tuple[Coverage, np.ndarray]:
     with build.database("passages") as db:
         job.cache(build).view(db, "cached")
         counts = db.execute(tables.sql_file("stages/coverage")).fetchnumpy()
-    sums = {name: int(counts[name].sum()) for name in ("passages", "covered")}
+    sums: tables.Row = {name: int(counts[name].sum()) for name in ("passages", "covered")}
     about = Coverage(stage=job.store.kind, target=job.target, signal=job.signal, **sums)
     return about, np.asarray(counts["covered"] == counts["passages"])
 

@@ -127,5 +127,5 @@ class Manifest(Stored, frozen=True):
     def _unless_brief(cls, given: Any, validate: Any, info: ValidationInfo) -> Any:
         """A setup imports every signal, so a brief reading takes only its systems' names."""
         if info.context == BRIEF:
-            return Setup.model_construct(systems=dict.fromkeys(given["systems"]))  # type: ignore[call-arg]
+            return Setup.model_construct(systems=dict.fromkeys(given["systems"]))
         return validate(given)
