@@ -62,9 +62,10 @@ def test_every_system_is_on_the_leaderboard_and_best_is_hybrid(built):
     assert built.found("a large sea mammal")[0] == "whale"
 
 
-def test_all_five_suites_pass_and_truncation_is_counted(built):
+def test_all_suites_pass_and_truncation_is_counted(built):
     assert built.latest("checks", "DISTINCT suite, success") == [
-        (suite, True) for suite in ("documents", "embeddings", "expansions", "indexes", "passages")
+        (suite, True)
+        for suite in ("documents", "embeddings", "expansions", "fidelity", "indexes", "passages")
     ]
     assert built.latest("truncation", "stage, truncated") == [("embed", 1), ("expand", 1)]
 

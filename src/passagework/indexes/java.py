@@ -86,8 +86,9 @@ def _autoclass() -> Any:
         os.environ["JAVA_HOME"] = str(home)
         jnius_config.add_classpath(str(_classes(home)))
         heap = os.environ.get("PASSAGEWORK_JAVA_HEAP", "1g")
-        # -Xrs leaves Ctrl-C and termination signals to Python.
-        jnius_config.add_options(f"-Xmx{heap}", "-Xrs", "-XX:+UseSerialGC", "-Xms64m")
+        # -Xrs leaves Ctrl-C and termination signals to Python. The JVM also cuts the stack of the
+        # thread that starts it to -Xss, and Python needs 8 MB to refuse deep JSON without a crash.
+        jnius_config.add_options(f"-Xmx{heap}", "-Xrs", "-Xss8m", "-XX:+UseSerialGC", "-Xms64m")
     # Pyserini's search and index packages reach for the network when imported; this does not.
     from pyserini.pyclass import autoclass
 
