@@ -18,7 +18,7 @@ from passagework.workspace.cache import drop_damaged
 from passagework.workspace.manifest import SourceCounts
 
 _GROUPS_SHOWN = 20
-_EXCUSED = {*SKIPPED, schemas.PURGED, scans.WAITS}
+_EXCUSED = {*SKIPPED, schemas.PURGED, scans.WAITS, scans.NEEDS}
 
 
 def run(build: Build) -> Documents:
@@ -132,7 +132,7 @@ def _say_rejects(db: tables.Database) -> Counter[str]:
     for row in tables.rows(db, "SELECT source, reason, origin FROM rejects"):
         counts[name := group(row["reason"])] += 1
         excused[row["origin"]] += name in _EXCUSED
-        examples.setdefault(name, f"{row['source']}: {row['reason']}")
+        examples.setdefault(name, row["source"] + f": {row['reason']}".removeprefix(f": {name}"))
     for name, count in counts.most_common(_GROUPS_SHOWN):
         say(f"  {count:>7,}  {name}, such as {one_line(examples[name])[:240]}")
     if rest := counts.most_common()[_GROUPS_SHOWN:]:

@@ -104,3 +104,14 @@ def test_a_page_that_fails_is_named_and_the_rest_is_built(scans):
     assert "cannot read the script" in dict(project.latest("rejects", "source, reason"))["w.png"]
     assert project.found("typed") == ["lease.pdf"]
     assert "Nothing changed" in project.build().out
+
+
+def test_with_ocr_off_a_scan_keeps_its_last_version_and_passes_the_gate(scans):
+    project, drive = scans
+    for name in ("lease.pdf", "c.png"):
+        (drive / name).unlink()
+    for number in range(5):
+        (drive / f"{number}.png").write_bytes((drive / "w.png").read_bytes())
+    project.init(*PLAIN, sources=[drive]).build()
+    project.set("ocr.enabled=false").build()
+    assert [hit.stale for hit in project.search("windlass")] == [True] * 6

@@ -19,10 +19,10 @@ from passagework.workspace.manifest import Coverage
 PAGES = keyed("ocr", recognised=pa.string(), error=pa.string())
 # By the record, and the pages of it that were known.
 DOCUMENTS = Store("scanned", schemas.RECORDS)
-WAITS = "waits for OCR"
+WAITS, NEEDS = "waits for OCR", "needs OCR"
 _REASONS = {
     "waiting": f"{WAITS}: the next build goes on with it",
-    "off": "needs OCR: set ocr.enabled to true",
+    "off": f"{NEEDS}: set ocr.enabled to true",
 }
 
 
@@ -84,10 +84,10 @@ def _joined(row: tables.Row) -> tables.Row:
     states = {page["state"] for page in scanned}
     reasons = [_REASONS[state] for state in states & _REASONS.keys()]
     reasons += [page["error"] for page in scanned if page["error"]]
-    # While a new version waits, the last one is served.
+    # Until OCR has seen it, its last version is served.
     return place | {
         "reason": [*reasons, "empty: OCR found no text"][0],
-        "unreadable": "waiting" in states,
+        "unreadable": bool(states & _REASONS.keys()),
     }
 
 
