@@ -26,7 +26,10 @@ def record(build: Build) -> None:
     found = [measure(build, job) for job in all_jobs(build.recipe, build.setup)]
     for about, documents in found:
         path = build.draft / catalog.FOLDER / FILE.format(about.signal)
-        save_array(path, documents) if about.signal and not about.is_whole else path.unlink(True)
+        if about.signal and not about.is_whole:
+            save_array(path, documents)
+        else:
+            path.unlink(missing_ok=True)  # An earlier attempt at this task may have had gaps.
     whole = (*filter(None, [build.result(Documents).scanned]), *(about for about, _ in found))
     if lacking := "; ".join(about.label for about in whole if not about.is_whole):
         build.warn(f"The budget ran out, and the next build goes on from here. {lacking}.")

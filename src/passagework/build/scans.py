@@ -97,10 +97,10 @@ def _report(build: Build, db: tables.Database) -> int:
     tables.write_query(db, build.fact_file("unread_pages", "collect"), unread)
     summary = f"SELECT state, count(*), min((docid, page)) FROM ({unread}) GROUP BY state"
     why = {"waiting": "the budget ran out", "off": "ocr.enabled is false", "failed": "OCR failed"}
-    counts = {}
-    for state, counts[state], (docid, page) in db.execute(summary).fetchall():
+    found = db.execute(summary).fetchall()
+    for state, count, (docid, page) in found:
         build.warn(
-            f"{counted(counts[state], 'scanned page')} not read, as {why[state]}. The first is "
+            f"{counted(count, 'scanned page')} not read, as {why[state]}. The first is "
             f"page {page} of {docid!r}, and the table `unread_pages` names them all."
         )
-    return int(counts.get("waiting", 0))
+    return sum(count for state, count, _ in found if state == "waiting")
