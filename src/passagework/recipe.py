@@ -84,6 +84,8 @@ class Chunk(Settings):
     max_words: int = Field(default=250, ge=1, le=100_000)
     overlap: int = Field(default=0, ge=0)
     split_at_headings: bool = False
+    # The presets turn it on. It is left out when off, since this section keys the chunk cache.
+    structure: bool = Field(default=False, exclude_if=lambda on: not on)
 
     @model_validator(mode="after")
     def _overlap_is_bounded(self) -> Self:
@@ -202,6 +204,7 @@ class Recipe(Settings, extra="allow"):
     qrels: OneOrMore[str] = ()
     model_labelled: bool = False
     language: str = "en"
+    mixed_languages: bool = False
     query_syntax: Literal["web", "plain"] = "web"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     ingest: Ingest = Ingest()

@@ -35,6 +35,8 @@ class Signal:
     retriever: type[Retriever] | None = None
     sparse = False
     """Passages that its search does not return score zero."""
+    by_document = False
+    """Its search returns a passage for each document, and a fusion gives the others its share."""
 
     def models(self, recipe: Recipe) -> dict[Role, list[str]]:
         return {}

@@ -18,6 +18,21 @@ class Leg(NamedTuple):
     weight: float
     sparse: bool
     """Passages that it does not return score zero."""
+    document_of: np.ndarray | None = None
+    """If given, each passage in the ranking stands for all of its document's."""
+
+    def shares(self, rows: np.ndarray, method: str = "scores") -> np.ndarray:
+        """Of each of `rows`: NaN for one that is not in its pool."""
+        pool = self.ranking.top(POOL)
+        if not len(pool.rows):
+            return np.full(len(rows), np.nan)
+        pooled, asked = pool.rows, rows
+        if self.document_of is not None:
+            pooled, asked = self.document_of[pooled], self.document_of[asked]
+        order = np.argsort(pooled)
+        places = order[np.searchsorted(pooled, asked, sorter=order).clip(max=len(order) - 1)]
+        shares = self.weight * normalised(pool, sparse=self.sparse, method=method)
+        return np.where(pooled[places] == asked, shares[places], np.nan)
 
 
 def normalised(ranking: Ranked, *, sparse: bool, method: str = "scores") -> np.ndarray:
@@ -36,10 +51,10 @@ def fuse(legs: Sequence[Leg], method: str) -> Ranked:
     """A weighted sum of shares. Passages outside every pool follow, below zero."""
     rows = np.unique(np.concatenate([leg.ranking.rows for leg in legs]))
     pooled, beyond = np.zeros(len(rows)), np.full(len(rows), -np.inf)
-    for ranking, weight, sparse in legs:
-        shares = weight * normalised(ranking, sparse=sparse, method=method)
-        places = np.searchsorted(rows, ranking.rows)
-        pooled[places[:POOL]] += shares[:POOL]
+    for leg in legs:
+        pooled += np.nan_to_num(leg.shares(rows, method))
+        shares = leg.weight * normalised(leg.ranking, sparse=leg.sparse, method=method)
+        places = np.searchsorted(rows, leg.ranking.rows)
         shares[POOL:] -= 1e-9
         beyond[places] = np.maximum(beyond[places], shares)
     return ranked(rows, np.where(beyond < 0, beyond, pooled))

@@ -130,6 +130,11 @@ class Request:
             self._retrieved[key] = found
         return self._retrieved[key]
 
+    def leg(self, retriever: Retriever, ranking: Ranked) -> Leg:
+        signal = registry.signals()[retriever.kind]
+        document_of = self.searcher.catalog.document_of if signal.by_document else None
+        return Leg(ranking, retriever.weight, signal.sparse, document_of)
+
     @cached_property
     def _question(self) -> tuple[str, str | None]:
         text = self.query.text
@@ -154,10 +159,7 @@ class Request:
         stages = [Stage("retrieve", one.label, ranking) for one, ranking in pairs]
         ranking = found[0]
         if others:
-            legs = [
-                Leg(found, one.weight, registry.signals()[one.kind].sparse) for one, found in pairs
-            ]
-            ranking = fuse(legs, system.fusion)
+            ranking = fuse([self.leg(one, found) for one, found in pairs], system.fusion)
             stages.append(Stage("fuse", f"fusion({system.fusion})", ranking))
         if not len(ranking.rows) and prepared.allowed and self._is_constrained(prepared):
             # `site:` alone, or a phrase of stop words, matches passages but gives nothing to score.

@@ -145,7 +145,9 @@ class _Bm25(Signal):
         weights = _DOC2QUERY if expands and not trials.are_generated else (start.doc2query,)
         scorer = trials.scorer(rows)
         return {
-            System(retrievers=(Bm25(k1=k1, b=b, doc2query=w),)): scorer.ndcg(bm25.scores(k1, b, w))
+            System(retrievers=(Bm25(k1=k1, b=b, doc2query=w),)): scorer.measure(
+                bm25.scores(k1, b, w)
+            )
             for w, k1, b in product(weights, _K1, _B)
         }
 

@@ -43,7 +43,7 @@ class ShortlistScorer:
         ]
         self._ideals = np.array([one.ideal for one in evidence])
 
-    def ndcg(self, scores: np.ndarray) -> np.ndarray:
+    def measure(self, scores: np.ndarray) -> np.ndarray:
         """`scores` has a value for each passage, query after query: -inf if not returned."""
         best = np.full(self._used.shape, -np.inf)
         best[self._used] = np.maximum.reduceat(scores, self._starts)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from passagework import progress, registry
+from passagework import progress
 from passagework.evaluation.judgments import SYNTHETIC, Judged, resolve
 from passagework.indexes.ranked import Ranked
-from passagework.ranking.fusion import POOL, normalised, reranked
+from passagework.ranking.fusion import POOL, reranked
 from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher
 from passagework.systems import Retriever, System
@@ -40,7 +40,12 @@ class Trials:
         shares = np.array(
             [
                 np.concatenate(
-                    [_shares(leg, *pair) for pair in zip(found, shortlists, strict=True)]
+                    [
+                        request.leg(leg, ranking).shares(rows)
+                        for request, ranking, rows in zip(
+                            self._requests, found, shortlists, strict=True
+                        )
+                    ]
                 )
                 for leg, found in zip(legs, rankings, strict=True)
             ]
@@ -54,7 +59,7 @@ class Trials:
         for system in systems:
             used = [legs.index(_unweighted(one)) for one in system.retrievers]
             fused = np.array([one.weight for one in system.retrievers]) @ shares[used]
-            scores[system] = scorer.ndcg(np.where(returned[used].any(axis=0), fused, -np.inf))
+            scores[system] = scorer.measure(np.where(returned[used].any(axis=0), fused, -np.inf))
         return scores
 
     def reranked(self, systems: Sequence[System]) -> Scores:
@@ -81,7 +86,7 @@ class Trials:
                 final = [
                     reranked(r, found[: rerank.depth], rerank.blend or 0) for r, found in pairs
                 ]
-            scores[system] = scorer.ndcg(
+            scores[system] = scorer.measure(
                 np.concatenate([r.scores[np.argsort(r.rows)] for r in final])
             )
         return scores
@@ -109,11 +114,3 @@ def _evidence(searcher: Searcher, judged: Judged) -> Evidence:
     qrels = resolve(judged.qrels, searcher.catalog)
     numbers = {searcher.catalog.find(docid): grade for docid, grade in qrels.items()}
     return Evidence({n: grade for n, grade in numbers.items() if n is not None}, [*qrels.values()])
-
-
-def _shares(leg: Retriever, ranking: Ranked, rows: np.ndarray) -> np.ndarray:
-    """The retriever's normalised score of each of `rows`: NaN for one that it did not return."""
-    ranking, shares = ranking.top(POOL), np.full(len(rows), np.nan)
-    _, ours, theirs = np.intersect1d(rows, ranking.rows, assume_unique=True, return_indices=True)
-    shares[ours] = normalised(ranking, sparse=registry.signals()[leg.kind].sparse)[theirs]
-    return shares
