@@ -15,7 +15,7 @@ from passagework.workspace import recipe_file
 MAX_VARIANTS = 12
 BASELINE = "baseline"
 # Variants share their documents and queries, and none is gated, kept or scheduled.
-_SHARED = (
+SHARED = (
     "sources", "ingest", "ocr", "queries", "qrels", "synthetic", "tune.query_set",
     "budget", "gate", "retention", "publish", "airflow",
 )  # fmt: skip
@@ -57,7 +57,7 @@ def _variant(recipe: Recipe, assignments: Sequence[str]) -> Variant:
         changed = recipe_file.changed(recipe, assignments, name)
     except InputError as error:
         raise InputError(str(error).removeprefix("--set ")) from None
-    for key in _SHARED:
+    for key in SHARED:
         if attrgetter(key)(changed) != attrgetter(key)(recipe):
             raise InputError(f"{name}: all variants share {key}. Set it in recipe.yaml.")
     return Variant(name, tuple(assignments), changed)

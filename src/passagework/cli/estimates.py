@@ -3,10 +3,11 @@
 from tqdm import tqdm
 
 from passagework.terminal import table
-from passagework.workflows.dry_run import Estimate
+from passagework.workflows.dry_run import Preview
 
 
-def format_estimates(estimates: list[Estimate]) -> str:
+def format_estimates(preview: Preview) -> str:
+    estimates = preview.estimates
     rows = [(e.stage, e.work, _time(e.seconds), _size(e.size), e.basis) for e in estimates]
     seconds, size = sum(e.seconds or 0 for e in estimates), sum(e.size for e in estimates)
     about = "about" if all(e.seconds is not None for e in estimates) else "at least"

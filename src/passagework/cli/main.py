@@ -183,7 +183,7 @@ def _parser() -> argparse.ArgumentParser:
     command("release", "operate", "let builds publish again after a rollback")
 
     stages = ("start", "build", "compare", "promote", "drop")
-    candidate = command("candidate", "candidate", "upgrade beside production", action=stages)
+    candidate = command("candidate", "candidate", "try a recipe beside production", action=stages)
     candidate.add_argument(
         "--set", metavar="KEY=VALUE", action="append", help="start: a key that differs"
     )
@@ -192,6 +192,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     candidate.add_argument(
         "--publish-anyway", action="store_true", default=None, help="promote: despite the gate"
+    )
+
+    upgrade = command("upgrade", "upgrade", "show what the new defaults would change and cost")
+    upgrade.add_argument("--build", action="store_true", help="build them beside production")
+    upgrade.add_argument(
+        "--minutes", type=float, metavar="N", help="time for models (default: the budget)"
     )
 
     purge = command("purge", "purge", "hide documents at once, and erase them for good")

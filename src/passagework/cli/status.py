@@ -6,15 +6,19 @@ from argparse import Namespace
 from datetime import UTC, datetime
 from typing import Any
 
+from passagework.progress import say
 from passagework.terminal import one_line, table
 from passagework.workspace.candidate import Candidate, read_candidate
 from passagework.workspace.manifest import Coverage
+from passagework.workspace.released import predates_defaults
 from passagework.workspace.root import Workspace
 
 
 def status(arguments: Namespace) -> None:
-    state = describe(Workspace(arguments.directory))
+    state = describe(workspace := Workspace(arguments.directory))
     print(json.dumps(state, indent=2) if arguments.json else format_status(state))
+    if not (arguments.json or state["candidate"]) and predates_defaults(workspace.root):
+        say(f"There are new defaults. To see them: passagework upgrade {arguments.directory}")
 
 
 def describe(workspace: Workspace) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
+import pyarrow.parquet as pq
+
 from passagework.build import retention
 from passagework.build.context import Build, Options
 from passagework.build.variants import read_variants
@@ -49,28 +51,38 @@ def _recipe(workspace: Workspace, candidate: Candidate) -> Recipe:
     return recipe_file.changed(workspace.recipe(), candidate.settings, "The candidate")
 
 
-def plan_run(build: Build, minutes: float | None) -> None:
-    """Call this with the lease held. A run takes the current snapshot's documents."""
+def with_budget(recipe: Recipe, minutes: float | None) -> Recipe:
+    if minutes is None:
+        return recipe
+    if not 0 <= minutes < float("inf"):
+        raise InputError(f"--minutes must be 0 or more, not {minutes}.")
+    return recipe.model_copy(update={"budget": Budget(minutes=minutes)})
+
+
+def plan_run(build: Build, minutes: float | None, *, may_read: bool = False) -> None:
+    """Call this with the lease held. A run takes the current snapshot's documents.
+
+    If an earlier release read those, they lack the structure that the candidate may cut along,
+    and its promotion would find other passages. With `may_read`, the run then reads the sources.
+    """
     workspace, candidate = build.workspace, _existing(build.workspace)
-    recipe, move = _recipe(workspace, candidate), workspace.current()
-    if minutes is not None:
-        if not 0 <= minutes < float("inf"):
-            raise InputError(f"--minutes must be 0 or more, not {minutes}.")
-        recipe = recipe.model_copy(update={"budget": Budget(minutes=minutes)})
+    recipe, move = with_budget(_recipe(workspace, candidate), minutes), workspace.current()
     workspace.purges.require_finished()
     retention.clear_leftovers(workspace)
     snapshot = workspace.snapshot(move.snapshot_id)
     snapshot.require(("documents.",), checksums=True)
     begin.fix_plan(build, recipe, Options(), move)
     build.keep(Trying(settings=candidate.settings))
-    begin.take_documents(build, snapshot)
+    has_structure = "blocks" in pq.read_schema(snapshot.folder / "documents.parquet").names
+    if has_structure or not may_read:
+        begin.take_documents(build, snapshot)
 
 
 def build_some(workspace: Workspace, minutes: float | None) -> str:
     """One run. It waits for a build, and ends early when a build waits for it."""
     _existing(workspace)
     with runner.leased(workspace, "candidate", yields=True, patient=True) as build:
-        plan_run(build, minutes)
+        plan_run(build, minutes, may_read=True)
         runner.make(build, CLAIM)
         runner.make(build, Recorded)
         return build.result(Recorded).message

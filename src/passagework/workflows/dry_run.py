@@ -15,6 +15,7 @@ from passagework.build.context import Build, Options
 from passagework.build.job import Job, all_jobs
 from passagework.build.results import Checked, Encoded, Indexed, Passages
 from passagework.build.stage import Forecast, NothingToDo, Stage
+from passagework.recipe import Recipe
 from passagework.reports import database
 from passagework.workflows import begin, runner
 from passagework.workspace import tables
@@ -34,11 +35,20 @@ class Estimate(NamedTuple):
     basis: str
 
 
-def dry_run(workspace: Workspace, options: Options) -> list[Estimate] | str:
-    """The stages that have work, or else why a build would do nothing."""
+class Preview(NamedTuple):
+    passages: int
+    changed: int
+    """The passages that the current snapshot does not have."""
+    published: int | None
+    estimates: list[Estimate]
+    """For the stages that have work."""
+
+
+def dry_run(workspace: Workspace, options: Options, recipe: Recipe | None = None) -> Preview | str:
+    """A text says why a build would do nothing. By default the recipe is the workspace's own."""
     with runner.leased(workspace, "dry-run") as build:
         try:
-            begin.begin(build, options, dry=True)
+            begin.begin(build, options, dry=True, recipe=recipe)
         except NothingToDo as held:
             return str(held)
         reading = runner.stages_for(Passages, lambda _: False)
@@ -46,10 +56,14 @@ def dry_run(workspace: Workspace, options: Options) -> list[Estimate] | str:
             runner.make(build, Passages, models=False)
         except NothingToDo:
             return "Nothing changed, so a build would publish nothing."
-        return [
-            *(_read(build, one) for one in reading if runner.planned(build, one)),
-            *_estimates(build),
-        ]
+        changed, parent = _changed(build), build.plan.parent
+        read = (_read(build, one) for one in reading if runner.planned(build, one))
+        return Preview(
+            build.result(Passages).passages,
+            changed,
+            parent.passages if parent else None,
+            [*read, *_estimates(build, changed)],
+        )
 
 
 def _read(build: Build, stage: Stage) -> Estimate:
@@ -67,9 +81,8 @@ def _read(build: Build, stage: Stage) -> Estimate:
     )
 
 
-def _estimates(build: Build) -> Iterator[Estimate]:
+def _estimates(build: Build, changed: int) -> Iterator[Estimate]:
     with build.database("passages") as db:
-        changed = _changed(build, db)
         by_job = [(job, _pending(build, db, job)) for job in all_jobs(build.recipe, build.setup)]
         yield from (_model(build, db, job, count) for job, count in by_job if count)
     waiting = {job.signal: count for job, count in by_job}
@@ -86,11 +99,12 @@ def _estimates(build: Build) -> Iterator[Estimate]:
     yield Estimate("validate to gate", "all", seconds, 0, basis)
 
 
-def _changed(build: Build, db: tables.Database) -> int:
+def _changed(build: Build) -> int:
     previous = None if build.plan.options.full else build.parent_file("passages.parquet")
-    tables.view_as(db, "previous", previous, schemas.PASSAGES)
-    new = "passages ANTI JOIN previous USING (passage_id, text_hash)"
-    return int(tables.scalar(db, f"SELECT count(*) FROM {new}"))
+    with build.database("passages") as db:
+        tables.view_as(db, "previous", previous, schemas.PASSAGES)
+        new = "passages ANTI JOIN previous USING (passage_id, text_hash)"
+        return int(tables.scalar(db, f"SELECT count(*) FROM {new}"))
 
 
 def _pending(build: Build, db: tables.Database, job: Job) -> int:
@@ -101,12 +115,18 @@ def _pending(build: Build, db: tables.Database, job: Job) -> int:
 
 def _model(build: Build, db: tables.Database, job: Job, count: int) -> Estimate:
     # The workers that ran earlier builds may be much faster than this machine.
-    rate = _earlier_rate(build, job.store.kind) if job.cache(build).parts() else None
+    rate = _earlier_rate(build, job.store.kind) if _was_built(build, job) else None
     basis = "rate of earlier builds" if rate else "timed on a sample"
     rate = rate or _sampled_rate(build, db, job)
     work = f"{count:,} passages" + (f", {job.target}" if job.target else "")
     size = count * job.cache(build).entry_bytes()
     return Estimate(job.store.kind, work, rate and count / rate, size, basis)
+
+
+def _was_built(build: Build, job: Job) -> bool:
+    """Otherwise the rate of its stage in the reports is another model's."""
+    used = f"uses/{job.cache(build).folder.name}."
+    return bool(build.plan.parent and any(f.startswith(used) for f in build.plan.parent.files))
 
 
 def _sampled_rate(build: Build, db: tables.Database, job: Job) -> float | None:
