@@ -10,10 +10,13 @@ from passagework import progress, schemas
 from passagework.build import caches, shards
 from passagework.build.context import Build, StageRun
 from passagework.build.results import Documents, Passages, Shard, Sharded
+from passagework.build.rows import blocks_of
 from passagework.build.stage import Stage
 from passagework.hashing import digest
 from passagework.parsing.records import blocks_from_json
-from passagework.text.passages import cut
+from passagework.recipe import Recipe
+from passagework.text.language import language_of
+from passagework.text.passages import Span, cut, cut_along
 from passagework.text.places import Places
 from passagework.workspace import tables
 
@@ -38,9 +41,23 @@ def run(build: Build, shard: Shard) -> None:
         stage.reused = shard.reused + shard.size - stage.computed
         with progress.bar(f"chunk shard {number}", stage.computed, "documents") as bar:
             for row in rows:
-                spans = cut(row["text"], json.loads(row["sections"]), recipe.chunk, recipe.language)
-                writer.add({"key": row["key"], "spans": json.dumps(spans)})
+                writer.add({"key": row["key"], "spans": json.dumps(_spans(row, recipe))})
                 bar.update()
+
+
+def _spans(document: tables.Row, recipe: Recipe) -> list[Span]:
+    text, chunk = document["text"], recipe.chunk
+    detected = language_of(text, recipe.language) if recipe.mixed_languages else None
+    language = detected or recipe.language
+    if (
+        chunk.structure
+        and chunk.unit == "passage"
+        and (document["blocks"] or document["sections"] == "[]")
+    ):
+        spans = cut_along(text, blocks_of(document), chunk, language)
+    else:  # Also for a document that an earlier release read, which has sections but no blocks.
+        spans = cut(text, json.loads(document["sections"]), chunk, language)
+    return [span._replace(language=detected) for span in spans]
 
 
 def assemble(build: Build) -> Passages:
@@ -77,21 +94,21 @@ def _passages(documents: list[tables.Row], whole: bool) -> Iterator[tables.Row]:
     for document in documents:
         docid, title = document["docid"], document["title"]
         places = Places(document["text"], blocks_from_json(document["blocks"] or "[]"))
-        for ordinal, (start, end, words, page, heading) in enumerate(json.loads(document["spans"])):
-            text = document["text"][start:end]
+        for ordinal, stored in enumerate(json.loads(document["spans"])):
+            span = Span(*stored)
+            text = document["text"][span.start : span.end]
+            path = " > ".join(name for name in span.headings[: span.outer] if name != title)
+            context = "\n".join(filter(None, [path, span.table_header]))
             yield {
                 "passage_id": docid if whole else f"{docid}#{ordinal}",
                 "docid": docid,
                 "ordinal": ordinal,
-                "start": start,
-                "end": end,
-                "words": words,
-                "page": page,
-                "heading": heading,
-                **places.at(start)._asdict(),
+                **span._asdict(),
+                **places.at(span.start)._asdict(),
                 "title": title,
+                "context": context or None,
                 "text": text,
-                "text_hash": digest(schemas.titled(title, text)),
+                "text_hash": digest(schemas.titled(title, schemas.titled(context, text))),
             }
 
 

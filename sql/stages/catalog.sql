@@ -1,5 +1,6 @@
 CREATE VIEW catalog_passages AS
-SELECT passage_id, document, start, "end", page, heading, line, fragment FROM rows ORDER BY row;
+SELECT passage_id, document, start, "end", page, heading, headings, table_header, line, fragment
+FROM rows ORDER BY row;
 
 CREATE VIEW catalog_documents AS
 SELECT docid, title, url, date, metadata, links, stale, text_hash, file_row_number AS position

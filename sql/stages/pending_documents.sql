@@ -1,5 +1,5 @@
 -- One document for each text that has not been cut with these settings.
-SELECT cut_hash AS key, text, sections, strlen(text) + 200 AS weight
+SELECT cut_hash AS key, text, sections, blocks, strlen(text) + 200 AS weight
 FROM documents
 SEMI JOIN (
     SELECT min(docid) AS docid

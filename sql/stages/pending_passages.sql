@@ -1,5 +1,5 @@
 -- One passage for each text that the model has not seen.
-SELECT text_hash AS key, title, text, 1 AS weight
+SELECT text_hash AS key, concat_ws(chr(10), nullif(title, ''), context) AS title, text, 1 AS weight
 FROM passages
 SEMI JOIN (
     SELECT min(passage_id) AS passage_id

@@ -12,7 +12,7 @@ CREATE OR REPLACE VIEW entries AS
 SELECT
     keyed.key,
     passage_id,
-    concat_ws(chr(10), nullif(title, ''), text) AS contents,
+    concat_ws(chr(10), nullif(title, ''), context, text) AS contents,
     coalesce(array_to_string(expansions.queries, ' '), '') AS expansion
 FROM passages
 JOIN keyed USING (passage_id)

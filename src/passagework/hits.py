@@ -1,6 +1,6 @@
 """What a search returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -17,6 +17,10 @@ class Hit:
     end: int
     page: int | None
     heading: str | None
+    headings: list[str] = field(default_factory=list)
+    """The heading path: from the outermost heading above it down to `heading`."""
+    table_header: str | None = None
+    """The rows that name the columns, if it starts further down a table."""
     line: int | None = None
     """Of the file, for formats that have lines. In a sheet, its row."""
     url: str | None

@@ -79,7 +79,7 @@ SIGNATURES = pa.schema([("key", _text), ("minhash", pa.list_(pa.uint32()))])
 
 # The chunk cache, by cut_hash.
 SPANS = pa.schema(
-    [("key", _text), ("spans", _text)]  # JSON: [[start, end, words, page, heading], ...]
+    [("key", _text), ("spans", _text)]  # JSON: a `text.passages.Span` for each passage
 )
 
 PASSAGES = pa.schema(
@@ -92,11 +92,15 @@ PASSAGES = pa.schema(
         ("words", _count),
         ("page", _count),
         ("heading", _text),
+        ("headings", pa.list_(_text)),
+        ("table_header", _text),
+        ("language", _text),  # NULL unless the recipe has mixed_languages.
         ("line", _count),
         ("fragment", _text),  # of a link to it, with the `#`
         ("title", _text),
+        ("context", _text),  # The headings and table header that the title and text lack.
         ("text", _text),
-        ("text_hash", _text),  # of the title and text, which is all that a model reads
+        ("text_hash", _text),  # of the title, context and text, which is all that a model reads
     ]
 )
 
@@ -108,6 +112,7 @@ JUDGMENTS = pa.schema(
         ("docid", _text),
         ("relevance", _count),
         ("model_labelled", pa.bool_()),
+        ("evidence", _text),  # JSON: a `judgments.evidence.Evidence`. NULL if there is none.
     ]
 )
 # `kind` is k for keywords and q for a question. `text_hash` names the passage that it came from.

@@ -12,3 +12,7 @@ UNSPACED = _HAN_AND_KANA + _THAI
 # or mark stands for a word, as do four Thai characters, or 40 characters of anything else.
 _SINGLE = _HAN_AND_KANA + "\u3001-\u303f！？，：；（）"
 WORD = re.compile(rf"[^\s{_SINGLE}{_THAI}]{{1,{MAX_WORD_CHARS}}}|[{_SINGLE}]|[{_THAI}]{{1,4}}")
+
+
+def count_words(text: str) -> int:
+    return WORD.subn("", text)[1]

@@ -22,4 +22,6 @@ def signatures(build: Build) -> Cache:
 
 
 def spans(build: Build) -> Cache:
-    return build.cache(SPANS, passages.VERSION, build.recipe.chunk, build.recipe.language)
+    recipe = build.recipe
+    languages = recipe.language + " and others" * recipe.mixed_languages
+    return build.cache(SPANS, passages.VERSION, recipe.chunk, languages)

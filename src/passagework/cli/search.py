@@ -52,10 +52,13 @@ def read_filters(conditions: list[str]) -> dict[str, dict[str, Any]]:
 def format_hits(hits: list[Hit]) -> str:
     lines = [one_line(note) for hit in hits[:1] for note in hit.notes]
     for rank, hit in enumerate(hits, 1):
-        where = [hit.passage_id, hit.title, hit.page and f"page {hit.page}", hit.heading]
+        where = [hit.passage_id, hit.title, hit.page and f"page {hit.page}"]
+        where.append(" > ".join(name for name in hit.headings if name != hit.title))
         where += [hit.line and f"line {hit.line}", hit.link]
         shown = " | ".join(dict.fromkeys(one_line(part) for part in where if part))
         lines.append(f"{rank:>2}. {hit.score:.3f}  {shown}" + (" (stale)" if hit.stale else ""))
+        if hit.table_header:
+            lines.append(f"    {textwrap.shorten(one_line(hit.table_header), 92)}")
         text = one_line(hit.snippet)
         lines += textwrap.wrap(
             text, 96, initial_indent="    ", subsequent_indent="    ", max_lines=3

@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from passagework.hits import Document, Hit
-from passagework.schemas import titled
 
 FOLDER = "catalog"
 _SNIPPET_CHARS = 12_000
@@ -82,7 +81,8 @@ class Catalog:
     def hit(self, row: int, contents: str, **from_ranking: Any) -> Hit:
         passage = _row(self._passage_fields, row)
         shared = self._fields(passage.pop("document"))
-        text = contents[len(titled(shared["title"], "")) :]
+        text = contents[len(contents) - (passage["end"] - passage["start"]) :]
+        passage["headings"] = passage.get("headings") or [*filter(None, [passage["heading"]])]
         url, fragment = shared["url"], passage.pop("fragment", None)
         link = url + fragment if url and fragment and "#" not in url else url
         return Hit(snippet=text[:_SNIPPET_CHARS], link=link, **passage, **shared, **from_ranking)

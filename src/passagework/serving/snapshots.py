@@ -96,6 +96,8 @@ def citable(hit: Hit) -> dict[str, Any]:
     source = {
         "title": hit.title[:_LABEL_CHARS],
         "heading": hit.heading and hit.heading[:_LABEL_CHARS],
+        "headings": len(hit.headings) > 1 and [name[:_LABEL_CHARS] for name in hit.headings],
+        "table_header": hit.table_header,
         "page": hit.page,
         "line": hit.line,
         "url": hit.url,

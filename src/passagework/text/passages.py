@@ -1,23 +1,21 @@
-"""Packing whole sentences into passages."""
+"""Cutting a document into passages."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
-import numpy as np
-
+from passagework.parsing.records import Block
 from passagework.recipe import Chunk
-from passagework.text.sentences import sentence_starts
-from passagework.words import MAX_WORD_CHARS, WORD
+from passagework.text import outline
+from passagework.text.packing import Breaks, pack
+from passagework.words import WORD, count_words
 
 # Part of the chunk cache's key: raise it when the same text would be cut differently.
 VERSION = 1
 
-_OPENERS = frozenset("([{“‘«„‚¿¡「『（《")
-# In words: how far back to look first for a sentence break, and what spaCy sees before that.
-_LOOK_BACK = 16
-_CONTEXT = 3
+_LINE = re.compile(r"[^\r\n]+")
 
 type Section = tuple[int, int | None, str | None]
 
@@ -28,6 +26,13 @@ class Span(NamedTuple):
     words: int
     page: int | None
     heading: str | None
+    headings: Sequence[str] = ()
+    """The heading path of its first block of text."""
+    outer: int = 0
+    """How many of those headings come before its start."""
+    table_header: str | None = None
+    """Of the table that it starts in, if that comes before its start."""
+    language: str | None = None
 
 
 def cut(text: str, sections: Sequence[Section], chunk: Chunk, language: str) -> list[Span]:
@@ -36,7 +41,7 @@ def cut(text: str, sections: Sequence[Section], chunk: Chunk, language: str) -> 
     `sections` are (start, page, heading). No passage crosses a page, so that its page can be cited.
     """
     if chunk.unit == "document":
-        return [Span(0, len(text), sum(1 for _ in WORD.finditer(text)), None, None)]
+        return [Span(0, len(text), count_words(text), None, None)]
     walls = {
         start
         for (_, page_before, _), (start, page, _) in pairwise([(0, None, None), *sections])
@@ -45,77 +50,65 @@ def cut(text: str, sections: Sequence[Section], chunk: Chunk, language: str) -> 
     section_starts = [start for start, _, _ in sections]
     spans = []
     for low, high in pairwise(sorted({0, len(text)} | walls)):
-        for start, end, words in _pack(text[low:high], chunk, language):
+        for start, end, words in pack(text[low:high], chunk, language):
             index = bisect_right(section_starts, low + start)
             _, page, heading = sections[index - 1] if index else (0, None, None)
             spans.append(Span(low + start, low + end, words, page, heading))
     return spans
 
 
-def _pack(text: str, chunk: Chunk, language: str) -> Iterator[tuple[int, int, int]]:
-    spans = chain.from_iterable(match.span() for match in WORD.finditer(text))
-    bounds = np.fromiter(spans, np.int64)
-    if not len(bounds):
-        return
-    starts, ends = bounds[::2].copy(), bounds[1::2].copy()
-    count, max_chars = len(starts), chunk.max_words * (MAX_WORD_CHARS + 1)
-    if count <= chunk.max_words and ends[-1] - starts[0] <= max_chars:
-        yield int(starts[0]), int(ends[-1]), count
-        return
-
-    # From here on, positions are word numbers.
-    def sentences(low: int, high: int) -> list[int]:
-        """The first words of sentences, from `low` to `high`. spaCy reads only these words."""
-        if low > high:
-            return []
-        begin = max(0, low - _CONTEXT)
-        offset, near = starts[begin], slice(begin, high + 1)
-        part = text[offset : ends[near][-1]]
-        found = _first_words(part, starts[near] - offset, ends[near] - offset, language)
-        return [begin + word for word in found if begin + word >= low]
-
-    def last_break(after: int, limit: int) -> int | None:
-        """Where a passage ends is all that matters, so the search runs back from its limit."""
-        if limit == count:
-            return count
-        step = _LOOK_BACK
-        while limit > after:
-            low = max(after + 1, limit - step)
-            if found := sentences(low, limit):
-                return found[-1]
-            limit, step = low - 1, 2 * step
-        return None
-
-    def reach(word: int) -> int:
-        """One past the last word that fits in a passage that starts at `word`."""
-        by_chars = int(np.searchsorted(ends, starts[word] + max_chars, "right"))
-        return min(word + chunk.max_words, by_chars)
-
-    first = done = 0
-    while done < count:
-        last = last_break(done, reach(first))
-        if last is None and first < done:  # Overlap gives way when it would split a sentence.
-            first = done
-            continue
-        if last is None:
-            limit = reach(first)
-            spaced = (w for w in range(limit, (done + limit) // 2, -1) if ends[w - 1] < starts[w])
-            last = next(spaced, limit)
-        yield int(starts[first]), int(ends[last - 1]), last - first
-        repeated = sentences(max(last - chunk.overlap, first + 1), last - 1)
-        first, done = min([*repeated, last]), last
+def cut_along(text: str, blocks: Sequence[Block], chunk: Chunk, language: str) -> list[Span]:
+    """As `cut`, but at headings, then between blocks, then between sentences, rows or lines."""
+    return [
+        span
+        for part in outline.parts(text, blocks, chunk)
+        for span in _cut_part(text, part, chunk, language)
+    ]
 
 
-def _first_words(text: str, starts: np.ndarray, ends: np.ndarray, language: str) -> list[int]:
-    """The number of each sentence's first word."""
-    words = {0}
-    for offset in sentence_starts(text, language):
-        # spaCy leaves an opening bracket or quote with the sentence before.
-        while offset and text[offset - 1] in _OPENERS:
-            offset -= 1
-        word = int(np.searchsorted(ends, offset, "right"))
-        # A start inside a word, as in `end.Next`, has no space to cut at and moves on.
-        if word < len(starts) and starts[word] < offset:
-            word += not set(text[starts[word] : offset]) <= {'"', "'"}
-        words.add(word)
-    return sorted(words - {len(starts)})
+def _cut_part(text: str, part: outline.Part, chunk: Chunk, language: str) -> Iterator[Span]:
+    blocks, starts = part.blocks, [block.start for block in part.blocks]
+    low, high = starts[0], blocks[-1].end
+    breaks = Breaks(*([offset - low for offset in some] for some in _breaks(text, blocks)))
+    headers: dict[int, tuple[int, str]] = {}
+    for start, end, words in pack(text[low:high], chunk, language, breaks):
+        start, end = low + start, low + end
+        first = body = bisect_right(starts, start) - 1
+        while blocks[body].kind == "heading" and body + 1 < len(starts) and starts[body + 1] < end:
+            body += 1
+        path = part.paths[body]
+        # A heading takes the place of those at its level and under it.
+        within = (len(part.paths[n]) - 1 for n in range(first, body + 1) if blocks[n].level)
+        if first not in headers:
+            headers[first] = _header(text, blocks[first], chunk.max_words)
+        rows_start, header = headers[first]
+        if blocks[first].kind == "code":  # Its first line keeps its indentation.
+            indent = text[max(starts[first], start - 80) : start].rpartition("\n")[2]
+            start -= len(indent) if indent.isspace() else 0
+        repeated = header if header and start >= rows_start else None
+        outer = min(within, default=len(path))
+        yield Span(start, end, words, part.page, path[-1] if path else None, path, outer, repeated)
+
+
+def _breaks(text: str, blocks: Sequence[Block]) -> Breaks:
+    between: list[int] = []
+    lines: list[int] = []
+    poor: list[int] = []
+    unbroken: list[int] = []
+    for before, block in zip([None, *blocks], blocks, strict=False):
+        (poor if before and before.kind == "heading" else between).append(block.start)
+        if block.kind in ("table", "code", "list"):
+            found = [line.start() for line in _LINE.finditer(text, block.start, block.end)][1:]
+            poor += found[: block.header_rows]
+            lines += found[block.header_rows :]
+        if block.kind in ("table", "code", "heading"):
+            unbroken += block.start, block.end
+    return Breaks(between, lines, poor, unbroken)
+
+
+def _header(text: str, block: Block, max_words: int) -> tuple[int, str]:
+    """Where a table's header ends, and as much of it as a passage could hold."""
+    rows = islice(_LINE.finditer(text, block.start, block.end), block.header_rows)
+    end = max((row.end() for row in rows), default=block.start)
+    words = [word.end() for word in islice(WORD.finditer(text, block.start, end), max_words)]
+    return end, text[block.start : max(words, default=block.start)]
