@@ -36,7 +36,10 @@ def record(build: Build) -> Recorded:
     if not now or now.settings != settings:
         retention.forget_compared(build.workspace, CLAIMS)
         return Recorded(message="The candidate was dropped during this run.")
-    found = tuple(coverage.measure(build, job)[0] for job in all_jobs(build.recipe, build.setup))
+    jobs = all_jobs(build.recipe, build.setup)
+    if any(job.waits_for for job in jobs):  # Its keys were not known before.
+        claim(build)
+    found = tuple(coverage.measure(build, job)[0] for job in jobs)
     (candidate := Candidate(settings=settings, coverage=found)).save(build.workspace.root)
     return Recorded(message=f"Candidate {shlex.join(settings)}: {candidate.progress}.")
 

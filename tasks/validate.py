@@ -49,8 +49,8 @@ def _batches(build: Build, db: tables.Database) -> Iterator[Batch]:
     yield measured("passages", max_words=chunk.max_words if chunk.unit == "passage" else 2**62)
 
     for job in coverage.begun(build, all_jobs):
-        job.cache(build).view(db, "cached")
-        table, label = db.sql(job.measures).to_arrow_table(), job.label or job.target
+        with job.viewing(build, db):
+            table, label = db.sql(job.measures).to_arrow_table(), job.label or job.target
         expected = {"passages": coverage.expected(build, job), **job.expected}
         yield Batch(job.suite, f"{job.suite} ({label})" if label else job.suite, table, expected)
         if "truncated" in table.column_names:

@@ -14,8 +14,7 @@ from passagework.workspace.manifest import Coverage
 
 def measure(build: Build, job: Job) -> tuple[Coverage, np.ndarray]:
     """The job's counts, and whether it has all the passages of each document."""
-    with build.database("passages") as db:
-        job.cache(build).view(db, "cached")
+    with job.database(build) as db:
         counts = db.execute(tables.sql_file("stages/coverage")).fetchnumpy()
     sums: tables.Row = {name: int(counts[name].sum()) for name in ("passages", "covered")}
     about = Coverage(stage=job.store.kind, target=job.target, signal=job.signal, **sums)
@@ -53,7 +52,6 @@ def gaps(build: Build, job: Job) -> list[str]:
     """A digest of the passages that the job has not reached, if there are any."""
     if expected(build, job) == build.result(Passages).passages:
         return []
-    with build.database("passages") as db:
-        job.cache(build).view(db, "cached")
+    with job.database(build) as db:
         lacking = "SELECT text_hash FROM passages ANTI JOIN cached_keys ON key = text_hash"
         return [tables.fingerprint(db, lacking)]

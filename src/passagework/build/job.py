@@ -1,7 +1,7 @@
 """One model's pass over the corpus."""
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from passagework.schemas import titled
 from passagework.workspace import trained
 from passagework.workspace.cache import Cache, Store
 from passagework.workspace.manifest import Model, Setup
-from passagework.workspace.tables import Row
+from passagework.workspace.tables import Database, Row
 
 type Encoder = Callable[[list[Row]], Iterable[Row]]
 type Jobs = Callable[[Recipe, Setup], list[Job]]
@@ -42,9 +42,31 @@ class Job(NamedTuple):
     """What validation calls it, if not by its target."""
     expected: Mapping[str, int] = {}
     """The suite's parameters, besides `passages`."""
+    sees: Callable[[Build, Database, str], str] | None = None
+    """If it reads more than a passage: a query over the named view, with its key as `text_hash`."""
+    waits_for: "Job | None" = None
+    """The job whose outputs change what it sees."""
+    pending: str = "stages/pending_passages"
+    """The SQL file that gives the encoder's rows."""
 
     def cache(self, build: Build) -> Cache:
         return build.cache(self.store, *self.settings)
+
+    @contextmanager
+    def viewing(self, build: Build, db: Database) -> Iterator[None]:
+        """Show its cache as `cached`, and `passages` as it sees them until the block ends."""
+        self.cache(build).view(db, "cached")
+        if self.sees:
+            db.execute("ALTER VIEW passages RENAME TO stored_passages")
+            db.execute(f"CREATE VIEW passages AS {self.sees(build, db, 'stored_passages')}")
+        yield
+        if self.sees:
+            db.execute("DROP VIEW passages; ALTER VIEW stored_passages RENAME TO passages")
+
+    @contextmanager
+    def database(self, build: Build) -> Iterator[Database]:
+        with build.database("passages") as db, self.viewing(build, db):
+            yield db
 
 
 def texts(passages: list[Row]) -> list[str]:

@@ -42,8 +42,7 @@ def index_stage(
 
     def run(build: Build) -> Indexed:
         for number, job in enumerate(coverage.begun(build, jobs)):
-            with build.timed(name, number) as stage, build.database("passages") as db:
-                job.cache(build).view(db, "cached")
+            with build.timed(name, number) as stage, job.database(build) as db:
                 stage.computed = write(build, job, db)
                 stage.reused = max(0, coverage.expected(build, job) - stage.computed)
         return Indexed()
@@ -56,9 +55,8 @@ def _has_any(jobs: Jobs, build: Build) -> bool:
 
 
 def pending(build: Build, db: tables.Database, job: Job) -> str:
-    """A query for the job's input: the rows of `passages` that it has yet to see."""
-    job.cache(build).view(db, "cached")
-    unseen = tables.sql_file("stages/pending_passages")
+    """A query for the job's input, in its `database`: the passages that it has yet to see."""
+    unseen = tables.sql_file(job.pending)
     if not job.after:
         return unseen
     job.after.cache(build).view(db, "earlier")
@@ -67,7 +65,7 @@ def pending(build: Build, db: tables.Database, job: Job) -> str:
 
 def claim(build: Build, user: str, job: Job) -> None:
     """Have retention keep the job's output for these passages."""
-    with build.database("passages") as db:
+    with job.database(build) as db:
         keys = "SELECT DISTINCT text_hash AS key FROM passages ORDER BY key"
         tables.write_query(db, build.uses_file(job.cache(build).folder.name, user), keys)
 
@@ -78,7 +76,7 @@ def _plan(build: Build, name: str, jobs: list[Job]) -> tuple[Shard, ...]:
     for job in jobs:
         claim(build, name, job)
         whole = Shard(len(planned), build.result(Passages).passages, target=job.target)
-        with build.database("passages") as db:
+        with job.database(build) as db:
             planned += shards.pack(build, name, db, pending(build, db, job), whole, job.min_shard)
     return planned
 

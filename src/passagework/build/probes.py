@@ -34,9 +34,9 @@ class Prober:
     def by_output(self, index: str, entries: int, job: Job, search: Callable[[Row], Ranked]) -> Row:
         """Search for each sampled passage with its own row of the job's cache."""
         ids = self.searcher.catalog.passages["passage_id"].take(self.sample).to_pylist()
-        job.cache(self.build).view(self.db, "cached")
-        rows = tables.rows(self.db, tables.sql_file("checks/sample"), [ids])
-        found = {row["passage_id"]: search(row) for row in rows}
+        with job.viewing(self.build, self.db):
+            rows = tables.rows(self.db, tables.sql_file("checks/sample"), [ids])
+            found = {row["passage_id"]: search(row) for row in rows}
         return self.row(index, entries, coverage.expected(self.build, job), map(found.get, ids))
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from passagework.build.caches import LEDGER, PARSED
 from passagework.build.context import Build
+from passagework.build.job import all_jobs
 from passagework.recipe import Recipe
 from passagework.reports import facts
 from passagework.workspace import cache, tables
@@ -69,6 +70,12 @@ def keep_compared(build: Build, variant: str, kind: str = "") -> None:
         with build.database("documents", "passages") as db:
             owners = tables.sql_file("stages/key_owners")
             tables.write_query(db, folder / f"{_OWNERS}.{variant}.parquet", owners)
+        for number, job in enumerate(
+            one for one in all_jobs(build.recipe, build.setup) if one.sees
+        ):
+            with job.database(build) as db:
+                owners = "SELECT docid, text_hash AS key FROM passages"
+                tables.write_query(db, folder / f"{_OWNERS}.{variant}.{number}.parquet", owners)
     for path in (build.draft / "uses").glob("*.parquet"):
         share(path, folder / f"{path.stem}.{variant}.parquet")
 

@@ -82,9 +82,8 @@ def _read(build: Build, stage: Stage) -> Estimate:
 
 
 def _estimates(build: Build, changed: int) -> Iterator[Estimate]:
-    with build.database("passages") as db:
-        by_job = [(job, _pending(build, db, job)) for job in all_jobs(build.recipe, build.setup)]
-        yield from (_model(build, db, job, count) for job, count in by_job if count)
+    by_job = [(job, _pending(build, job)) for job in all_jobs(build.recipe, build.setup)]
+    yield from (_model(build, job, count) for job, count in by_job if count)
     waiting = {job.signal: count for job, count in by_job}
     for stage in runner.makers(Indexed):
         if stage.forecast and stage.is_on(build):
@@ -107,17 +106,18 @@ def _changed(build: Build) -> int:
         return int(tables.scalar(db, f"SELECT count(*) FROM {new}"))
 
 
-def _pending(build: Build, db: tables.Database, job: Job) -> int:
-    job.cache(build).view(db, "cached")
-    unseen = "passages ANTI JOIN cached_keys ON key = text_hash"
-    return int(tables.scalar(db, f"SELECT count(DISTINCT text_hash) FROM {unseen}"))
+def _pending(build: Build, job: Job) -> int:
+    with job.database(build) as db:
+        unseen = "passages ANTI JOIN cached_keys ON key = text_hash"
+        count = int(tables.scalar(db, f"SELECT count(DISTINCT text_hash) FROM {unseen}"))
+    return max(count, _pending(build, job.waits_for)) if job.waits_for else count
 
 
-def _model(build: Build, db: tables.Database, job: Job, count: int) -> Estimate:
+def _model(build: Build, job: Job, count: int) -> Estimate:
     # The workers that ran earlier builds may be much faster than this machine.
     rate = _earlier_rate(build, job.store.kind) if _was_built(build, job) else None
     basis = "rate of earlier builds" if rate else "timed on a sample"
-    rate = rate or _sampled_rate(build, db, job)
+    rate = rate or _sampled_rate(build, job)
     work = f"{count:,} passages" + (f", {job.target}" if job.target else "")
     size = count * job.cache(build).entry_bytes()
     return Estimate(job.store.kind, work, rate and count / rate, size, basis)
@@ -129,10 +129,11 @@ def _was_built(build: Build, job: Job) -> bool:
     return bool(build.plan.parent and any(f.startswith(used) for f in build.plan.parent.files))
 
 
-def _sampled_rate(build: Build, db: tables.Database, job: Job) -> float | None:
-    pending = job_stages.pending(build, db, job)
-    # Keys are hashes, so the first are a fair sample.
-    rows = list(tables.rows(db, f"FROM ({pending}) ORDER BY key LIMIT {_WARM_UP + _SAMPLE}"))
+def _sampled_rate(build: Build, job: Job) -> float | None:
+    with job.database(build) as db:
+        pending = job_stages.pending(build, db, job)
+        # Keys are hashes, so the first are a fair sample.
+        rows = list(tables.rows(db, f"FROM ({pending}) ORDER BY key LIMIT {_WARM_UP + _SAMPLE}"))
     rate = None
     with ExitStack() as stack, job.cache(build).open_writer() as writer:
         model = job.load(build.runtime, stack)

@@ -57,6 +57,8 @@ class Setup(Stored, frozen=True, extra="allow"):
     rewriter: RewriterSpec | None
     reformulator: Model | None = None
     navigator: NavigatorSpec | None = None
+    # It is left out when off, since a digest of the setup says whether to tune again.
+    context_writer: Model | None = Field(default=None, exclude_if=lambda model: model is None)
     systems: dict[str, System]
 
     @model_validator(mode="before")
