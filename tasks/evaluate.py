@@ -13,7 +13,9 @@ from passagework.build.context import Build
 from passagework.build.results import Scores, Synthesized, Tuned, Validated
 from passagework.build.searching import judged_queries, open_draft, remembering
 from passagework.build.stage import Stage
-from passagework.evaluation.judgments import SYNTHETIC, Judged, Qrels, resolve
+from passagework.evaluation.doubts import doubts
+from passagework.evaluation.grading import Grader, Question
+from passagework.evaluation.judgments import SYNTHETIC, Judged, document_id
 from passagework.evaluation.latency import latency_ms
 from passagework.evaluation.measures import PRIMARY, RUN_DEPTH, Scorer
 from passagework.evaluation.runs import run_lines
@@ -38,10 +40,13 @@ def run(build: Build) -> Scores:
         return Scores()
     with build.timed("evaluate") as stage, remembering(build, "evaluate") as memos:
         searcher, systems = open_draft(build, memos), _out_of_fold(build, judged)
-        leaderboard = []
+        grader, leaderboard = Grader(searcher, build.recipe.evaluate), []
         for _, group in groupby(judged, lambda one: one.query_set):
             queries = list(group)
-            leaderboard += _means(queries[0], _score(build, searcher, systems, queries))
+            asked = [(one, grader.question(one)) for one in queries]
+            leaderboard += _means(queries[0], _score(build, grader, systems, asked))
+            for warning in doubts(grader, asked, recut=_is_recut(build)):
+                build.warn(warning)
             _report_judgments(build, searcher.catalog, queries)
         _report_systems(build, searcher, [one.query for one in judged])
         stage.computed = len(judged)
@@ -59,8 +64,15 @@ def _out_of_fold(build: Build, judged: list[Judged]) -> Systems:
     return lambda one: unbiased[choice.fold_of(one.query)] if one.query in seen else systems
 
 
-def _score(build: Build, searcher: Searcher, systems: Systems, queries: list[Judged]) -> list[Row]:
-    name = queries[0].query_set
+def _is_recut(build: Build) -> bool:
+    parent = build.plan.parent
+    return bool(parent and parent.recipe["chunk"] != build.recipe.chunk.model_dump(mode="json"))
+
+
+def _score(
+    build: Build, grader: Grader, systems: Systems, queries: list[tuple[Judged, Question]]
+) -> list[Row]:
+    name, searcher = queries[0][0].query_set, grader.searcher
     folder = fresh_folder(build.draft / "runs" / name)
     scores: list[Row] = []
     ranks: list[Row] = []
@@ -69,17 +81,19 @@ def _score(build: Build, searcher: Searcher, systems: Systems, queries: list[Jud
             system: stack.enter_context((folder / f"{system}.trec").open("w", encoding="utf-8"))
             for system in searcher.setup.systems
         }
-        for one in queries:
-            request, qrels = Request(searcher, one.query), resolve(one.qrels, searcher.catalog)
-            where, scorer = {"query_set": name, "query_id": one.query_id}, Scorer(qrels)
+        for one, question in queries:
+            request = Request(searcher, one.query)
+            where, scorer = {"query_set": name, "query_id": one.query_id}, Scorer(question.qrels)
             for system, spec in systems(one).items():
-                docids, values = request.documents(spec, RUN_DEPTH)
+                docids, values = question.documents(request, spec, RUN_DEPTH)
                 files[system].write(run_lines(one.query_id, docids, values, system))
-                measured = scorer(docids).items()
+                measured = scorer(docids) | grader.passage_scores(question, request, spec)
                 scores += [
-                    where | {"system": system, "measure": m, "value": v} for m, v in measured
+                    where | {"system": system, "measure": m, "value": v}
+                    for m, v in measured.items()
                 ]
-            ranks += [where | row for row in _evidence_ranks(request, systems(one)["best"], qrels)]
+            found = _evidence_ranks(request, systems(one)["best"], question)
+            ranks += [where | row for row in found]
             if request.models.rewriting_failed:
                 build.warn(f"Some queries of {name!r} were scored without being rewritten.")
             bar.update()
@@ -88,11 +102,13 @@ def _score(build: Build, searcher: Searcher, systems: Systems, queries: list[Jud
     return scores
 
 
-def _evidence_ranks(request: Request, system: System, qrels: Qrels) -> Iterator[Row]:
-    catalog = request.searcher.catalog
+def _evidence_ranks(request: Request, system: System, question: Question) -> Iterator[Row]:
+    catalog, qrels = request.searcher.catalog, question.qrels
     numbers = {docid: catalog.find(docid) for docid, relevance in qrels.items() if relevance > 0}
     for step, stage, ranking in request.passages(system, RUN_DEPTH).stages:
         documents = catalog.document_of[ranking.limited(catalog.document_of, 1).rows]
+        if question.itself:
+            documents = documents[documents != catalog.find(question.itself)]
         for docid, number in numbers.items():
             if number is not None:
                 rank = next(iter((np.flatnonzero(documents == number) + 1).tolist()), None)
@@ -136,7 +152,7 @@ def _report_judgments(build: Build, catalog: Catalog, queries: list[Judged]) -> 
         {"query_set": name, "query_id": one.query_id, "docid": docid, "relevance": relevance}
         for one in queries
         for docid, relevance in one.qrels.items()
-        if catalog.find(docid) is None
+        if catalog.find(document_id(docid, catalog)) is None
     ]
     build.record("missing_judgments", name, missing)
     if missing:

@@ -12,7 +12,6 @@ from passagework.build.stage import Stage
 from passagework.errors import PassageworkError, UnreachableError
 from passagework.evaluation.comparison import compare, verdict
 from passagework.evaluation.judgments import SYNTHETIC, load_judged, untrained
-from passagework.evaluation.measures import PRIMARY
 from passagework.models.memo import Memos
 from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher, searched
@@ -94,7 +93,8 @@ def _worse_than(build: Build, baseline_id: str, draft: Searcher, memos: Memos) -
         baseline = Searcher(snapshot.folder, snapshot.manifest.setup, build.runtime, memos)
         new = (one for one in _once_rejected(build, baseline_id) if baseline.find(one) is None)
         draft = draft.restricted(frozenset(new))
-        changes = compare(baseline, draft, untrained(judged, snapshot.folder, build.draft))
+        unseen = untrained(judged, snapshot.folder, build.draft)
+        changes = list(compare(baseline, draft, unseen, build.recipe))
     except UnreachableError:
         raise
     except PassageworkError as error:
@@ -104,16 +104,17 @@ def _worse_than(build: Build, baseline_id: str, draft: Searcher, memos: Memos) -
     build.record("query_changes", baseline_id, (against | change._asdict() for change in changes))
     for name, group in groupby(changes, lambda change: change.query_set):
         paired = list(group)
+        measure = paired[0].measure
         before, after = mean(c.before for c in paired), mean(c.after for c in paired)
         p_value, worse = verdict(paired, judged, build.recipe.gate)
         test = {"query_set": name, "queries": len(paired), "before": before, "after": after}
-        row = against | test | {"p_value": p_value, "worse": worse}
+        row = against | test | {"p_value": p_value, "worse": worse, "measure": measure}
         build.record("gate_tests", f"{baseline_id} {name}", [row])
         if worse:
             labelled = any(one.model_labelled for one in judged if one.query_set == name)
             margin = "gate.synthetic_margin" if name == SYNTHETIC else "gate.margin"
             yield (
-                f"{PRIMARY} on {name!r} fell from {before:.3f} in {baseline_id} to {after:.3f}, by "
+                f"{measure} on {name!r} fell from {before:.3f} in {baseline_id} to {after:.3f}, by "
                 f"more than {margin} (p = {p_value:.2g}, {len(paired):,} "
                 f"{'model-labelled ' * labelled}queries)"
             )

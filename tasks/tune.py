@@ -11,8 +11,10 @@ from passagework.build.job import trained_signals
 from passagework.build.results import Covered, Synthesized, Tuned, Validated
 from passagework.build.searching import judged_queries, open_draft, remembering
 from passagework.build.stage import Stage
+from passagework.evaluation.grading import Grader
 from passagework.evaluation.judgments import SYNTHETIC, Judged
 from passagework.evaluation.latency import latency_ms
+from passagework.evaluation.measures import ANSWERED, MEASURES, PRIMARY
 from passagework.hashing import digest
 from passagework.indexes.lucene_index import KEYS, TEXT
 from passagework.progress import say
@@ -38,20 +40,28 @@ def run(build: Build) -> Tuned:
     recipe, setup, default = build.recipe, build.plan.setup, build.plan.setup.systems["best"]
     if not (judged := judged_queries(build)):
         return Tuned(best=default)
-    name = recipe.tune.query_set or _tuning_set(judged)
+    measure, everything = recipe.tune.measure, judged
+    if by_passage := measure not in MEASURES:
+        grader = Grader(open_draft(build), recipe.evaluate)
+        judged = [one for one in judged if grader.can_score(one, measure)]
+    name = recipe.tune.query_set or _tuning_set(judged or everything)
     queries = sorted(
         (one for one in judged if one.query_set == name), key=lambda q: digest(q.query)
     )
     sections = {name for signal in registry.signals().values() for name in signal.tuned_under}
+    if recipe.evaluate.ignore_identical_ids or measure == ANSWERED:
+        sections.add("evaluate")
+    evidence = [one.for_digest(evidence=by_passage) for one in queries]
     settings = recipe.model_dump(mode="json", include={"tune", "chunk", "rerank", *sections})
+    too_few = f"{len(queries)} queries are too few to tune on{_by(measure)}"
     untested = Choice(
         system=default,
         folds=(),
         query_set=name,
         queries=min(len(queries), _MAX_QUERIES),
-        reason=f"{len(queries)} queries are too few to tune on: {MIN_QUERIES} are needed.",
+        reason=f"{too_few}: {MIN_QUERIES} are needed.",
         options=digest(setup.model_dump(mode="json", exclude={"systems"}), settings),
-        evidence=digest(name, [] if name == SYNTHETIC else [vars(one) for one in queries]),
+        evidence=digest(name, [] if name == SYNTHETIC else evidence),
     )
     with build.timed("tune") as stage, remembering(build, "tune") as memos:
         chosen, previous = untested, _previous(build, untested.options)
@@ -67,10 +77,16 @@ def run(build: Build) -> Tuned:
                 stage.computed = len(chosen.trials)
     write_text(build.draft / choice.FILE, chosen.model_dump_json())
     summary = chosen.model_dump(include={"query_set", "queries", "reason"})
-    build.record("tuning", "best", [summary | {"tuned": chosen.system != default}])
+    build.record(
+        "tuning", "best", [summary | {"tuned": chosen.system != default, "measure": measure}]
+    )
     build.record("tuning_trials", "best", (trial.model_dump() for trial in chosen.trials))
     say(f"best is {chosen.system.label}. {chosen.reason}")
     return Tuned(best=chosen.system)
+
+
+def _by(measure: str) -> str:
+    return "" if measure == PRIMARY else f" by {measure}"
 
 
 def _tuning_set(judged: list[Judged]) -> str:
@@ -110,14 +126,15 @@ def _tune(
 ) -> Choice:
     default, generated = untested.system, untested.query_set == SYNTHETIC
     affordable = _budget(build, searcher, [one.query for one in queries])
-    trials = Trials(searcher, queries, build.scratch)
+    measure = build.recipe.tune.measure
+    trials = Trials(searcher, queries, build.scratch, measure, build.recipe.evaluate)
     trained = trained_signals(build.recipe, build.setup, build.workspace.root)
     tuner = Tuner(trials, build.recipe, default, affordable, trained)
     folds = np.array([fold_of(one.query) for one in queries])
     system, tried = tuner.choose(folds >= 0)
     without = tuple(tuner.choose(folds != fold)[0] for fold in range(FOLDS))
 
-    where = f"on the {len(queries):,} queries of {untested.query_set!r}"
+    where = f"on the {len(queries):,} queries of {untested.query_set!r}{_by(measure)}"
     reason = (
         f"Nothing clearly beat the default {where}." if system == default else f"It won {where}."
     )

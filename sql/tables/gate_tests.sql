@@ -4,8 +4,9 @@ CREATE TABLE gate_tests (
     baseline_id VARCHAR,  -- The snapshot compared with: the one then current, or gate.baseline.
     query_set VARCHAR,
     queries BIGINT,  -- Queries that have a relevant document in both snapshots.
-    before DOUBLE,  -- The baseline's mean nDCG@10.
-    after DOUBLE,  -- The new snapshot's mean nDCG@10.
+    before DOUBLE,  -- The baseline's mean score, by the measure.
+    after DOUBLE,  -- The new snapshot's mean score.
     p_value DOUBLE,  -- Of the one-sided paired t-test that it fell by more than the margin.
-    worse BOOLEAN  -- Whether the fall is significant, which refuses the new snapshot.
+    worse BOOLEAN,  -- Whether the fall is significant, which refuses the new snapshot.
+    measure VARCHAR  -- tune.measure, or nDCG@10 for a set that has no judgments for that.
 );

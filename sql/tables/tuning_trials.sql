@@ -6,5 +6,5 @@ CREATE TABLE tuning_trials (
     k1 DOUBLE,  -- BM25's k1, in the step bm25.
     b DOUBLE,  -- BM25's b, in the step bm25.
     doc2query DOUBLE,  -- The weight of generated queries, in the step bm25.
-    value DOUBLE  -- The mean nDCG@10 on the set tuned on.
+    value DOUBLE  -- The mean on the set tuned on, of the measure in the table tuning.
 );

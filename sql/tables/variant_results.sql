@@ -10,7 +10,7 @@ CREATE TABLE variant_results (
     model_labelled BOOLEAN,  -- Whether a program wrote these queries or their judgments.
     tuned_on BOOLEAN,  -- Whether best was tuned on this set, and so is scored out of fold.
     queries BIGINT,  -- The number of queries, which are the same for all variants.
-    value DOUBLE,  -- The mean nDCG@10 of the variant's best system.
+    value DOUBLE,  -- The mean score of the variant's best system, by the measure.
     difference DOUBLE,  -- Its value minus the baseline's. NULL for the baseline.
     ci_low DOUBLE,  -- The low end of the difference's 95% interval, uncorrected.
     ci_high DOUBLE,  -- The high end of the difference's 95% interval, uncorrected.
@@ -23,5 +23,6 @@ CREATE TABLE variant_results (
     model_passages BIGINT,  -- Passages that models read to index it from empty caches, per model.
     model_passages_computed BIGINT,  -- Those of model_passages that were not yet cached.
     index_bytes BIGINT,  -- The size of the files that searches read.
-    latency_ms DOUBLE  -- The median time of a top-10 search with best, models included.
+    latency_ms DOUBLE,  -- The median time of a top-10 search with best, models included.
+    measure VARCHAR  -- tune.measure, or nDCG@10 for a set that has no judgments for that.
 );

@@ -12,7 +12,8 @@ SELECT
     rank_before,
     rank_after,
     cause,
-    coalesce(model_labelled, false) AS model_labelled
+    coalesce(model_labelled, false) AS model_labelled,
+    measure
 FROM query_changes
 LEFT JOIN query_sets USING (snapshot_id, query_set)
 WHERE after < before

@@ -121,8 +121,17 @@ class Budget(Settings):
     minutes: float | None = Field(default=None, ge=0)
 
 
+class Evaluate(Settings):
+    words: int = Field(default=1250, ge=1, le=100_000)
+    ignore_identical_ids: bool = False
+
+
 class Tune(Settings):
     enabled: bool = True
+    # It is left out at its default, since this section says whether a stored choice still holds.
+    measure: Literal["nDCG@10", "Success@1", "Answered", "PageR@10"] = Field(
+        default="nDCG@10", exclude_if=lambda measure: measure == "nDCG@10"
+    )
     query_set: str | None = None
     latency_ms: float | None = Field(default=None, gt=0)
 
@@ -218,6 +227,7 @@ class Recipe(Settings, extra="allow"):
     budget: Budget = Budget()
     servers: dict[Name, HttpUrl] = {}
     systems: dict[Annotated[str, Field(pattern=r"^\w[\w+-]{0,63}$")], System] = {}
+    evaluate: Evaluate = Evaluate()
     tune: Tune = Tune()
     synthetic: Synthetic = Synthetic()
     gate: Gate = Gate()

@@ -16,7 +16,7 @@ MAX_VARIANTS = 12
 BASELINE = "baseline"
 # Variants share their documents and queries, and none is gated, kept or scheduled.
 SHARED = (
-    "sources", "ingest", "ocr", "queries", "qrels", "synthetic", "tune.query_set",
+    "sources", "ingest", "ocr", "queries", "qrels", "synthetic", "tune.query_set", "evaluate",
     "budget", "gate", "retention", "publish", "airflow",
 )  # fmt: skip
 

@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from passagework.errors import InputError
+from passagework.judgments.questions import has_questions
 from passagework.progress import say
 from passagework.workflows.begin import check_inputs
 from passagework.workspace import recipe_file
@@ -23,10 +24,11 @@ def init(arguments: Namespace) -> None:
     feeds = [
         {"path": _from_workspace(feed, root), "ingest": {"feed": True}} for feed in arguments.feed
     ]
+    queries, qrels = _judgment_files(arguments.queries, arguments.qrels)
     settings = recipe_file.preset(arguments.preset) | {
         "sources": [*(_from_workspace(source, root) for source in arguments.source), *feeds],
-        "queries": arguments.queries and _from_workspace(arguments.queries, root, local=True),
-        "qrels": [_from_workspace(path, root, local=True) for path in arguments.qrels],
+        "queries": queries and _from_workspace(queries, root, local=True),
+        "qrels": [_from_workspace(path, root, local=True) for path in qrels],
     }
     recipe_file.apply(settings, arguments.set)
     for section in settings.values():
@@ -39,6 +41,16 @@ def init(arguments: Namespace) -> None:
         say(f"Warning: {warning}")
     Workspace.create(root, recipe)
     print(f"Wrote {root / RECIPE}. Next: passagework build {arguments.directory}")
+
+
+def _judgment_files(queries: str | None, qrels: list[str]) -> tuple[str | None, list[str]]:
+    """A file of questions that name their documents need be given only once."""
+    given = [queries] if queries else qrels
+    if not given or (queries and qrels):
+        return queries, qrels
+    paths = [Path(name).expanduser() for name in given]
+    whole = all(path.is_file() and has_questions(path) for path in paths)
+    return (given[0], given) if whole else (queries, qrels)
 
 
 def _from_workspace(name: str, root: Path, *, local: bool = False) -> str:

@@ -84,12 +84,12 @@ def format_status(state: dict[str, Any]) -> str:
 
 
 def format_leaderboard(scores: list[dict[str, Any]]) -> str:
-    measures = list(scores[0]["means"])
+    measures = list(dict.fromkeys(measure for s in scores for measure in s["means"]))
     rows = [
         (
             s["query_set"] + " (model-labelled)" * s["model_labelled"],
             s["system"],
-            *(f"{s['means'][m]:.3f}" for m in measures),
+            *(f"{s['means'][m]:.3f}" if m in s["means"] else "-" for m in measures),
         )
         for s in scores
     ]

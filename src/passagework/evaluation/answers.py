@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 
 from passagework.hits import Hit
-from passagework.words import UNSPACED, WORD
+from passagework.words import UNSPACED, WORD, count_words
 
 type Words = frozenset[str]
 type Page = tuple[str, int | None]
@@ -56,8 +56,8 @@ class Handed:
 
     def __init__(self, hit: Hit) -> None:
         self.docid = hit.docid
-        self.text = "\n".join(filter(None, (getattr(hit, "table_header", None), hit.snippet)))
-        self.length = len(WORD.findall(self.text))
+        self.text = "\n".join(filter(None, (hit.table_header, hit.snippet)))
+        self.length = count_words(self.text)
 
     @cached_property
     def places(self) -> dict[str, int]:

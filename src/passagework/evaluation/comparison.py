@@ -1,19 +1,22 @@
 """Is a draft's `best` worse than a baseline's? A paired test on the same judgments."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from passagework.evaluation.judgments import SYNTHETIC, Judged, resolve
-from passagework.evaluation.measures import PRIMARY, Scorer
+from passagework.evaluation.grading import Grader
+from passagework.evaluation.judgments import SYNTHETIC, Judged, document_id
+from passagework.evaluation.measures import MEASURES, PRIMARY, Scorer
 from passagework.indexes.catalog import Catalog
 from passagework.ranking.coverage import without
 from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher
-from passagework.recipe import Gate
+from passagework.recipe import Gate, Recipe
 
 _SIGNIFICANCE = 0.05
 # A generated query stops working when its passage is rewritten, however rightly. So these need
@@ -27,6 +30,7 @@ class Change(NamedTuple):
     query_set: str
     query_id: str
     query: str
+    measure: str
     before: float
     after: float
     # For a query that got worse: the relevant document that lost most, and why.
@@ -36,31 +40,48 @@ class Change(NamedTuple):
     cause: str | None = None
 
 
-def compare(baseline: Searcher, draft: Searcher, judged: Iterable[Judged]) -> list[Change]:
-    """Only evidence that both snapshots hold counts: deleting a document is not ranking worse."""
-    both = baseline, draft
-    changes, partial = [], {signal for side in both for signal in side.covered.partial}
-    for one in judged:
-        shared = {
-            docid: relevance
-            for docid, relevance in one.qrels.items()
-            if relevance > 0 and all(side.catalog.find(docid) is not None for side in both)
-        }
-        if not shared:
-            continue
+def compare(
+    baseline: Searcher, draft: Searcher, judged: Iterable[Judged], recipe: Recipe
+) -> Iterator[Change]:
+    """Each query set by `tune.measure`, or by nDCG@10 if it has no judgments for that."""
+    both = Grader(baseline, recipe.evaluate), Grader(draft, recipe.evaluate)
+    partial = {signal for side in both for signal in side.searcher.covered.partial}
+    for name, group in groupby(judged, lambda one: one.query_set):
+        shared = [one for one in (_shared(one, both) for one in group) if one.qrels]
+        measure = PRIMARY if name == SYNTHETIC else recipe.tune.measure
+        scored = [one for one in shared if all(side.can_score(one, measure) for side in both)]
         # Generated queries favour BM25, and would take a growing coverage for a decline.
-        left_out = partial if one.query_set == SYNTHETIC else set()
-        runs = [
-            Request(side, one.query).documents(without(side.system("best"), left_out), _DEPTH)[0]
-            for side in both
-        ]
-        before, after = (
-            Scorer(resolve(shared, side.catalog), [PRIMARY])(run)[PRIMARY]
-            for side, run in zip(both, runs, strict=True)
-        )
-        why = _explain(baseline, draft, shared, *runs) if after < before else ()
-        changes.append(Change(one.query_set, one.query_id, one.query, before, after, *why))
-    return changes
+        left_out = partial if name == SYNTHETIC else set()
+        for one in scored or shared:
+            yield _change(one, both, measure if scored else PRIMARY, left_out)
+
+
+def _shared(judged: Judged, both: tuple[Grader, Grader]) -> Judged:
+    """Only evidence that both snapshots hold counts: deleting a document is not ranking worse."""
+    catalogs = [side.searcher.catalog for side in both]
+    qrels = {
+        docid: relevance
+        for docid, relevance in judged.qrels.items()
+        if relevance > 0 and all(one.find(document_id(docid, one)) is not None for one in catalogs)
+    }
+    evidence = {docid: found for docid, found in judged.evidence.items() if docid in qrels}
+    return replace(judged, qrels=qrels, evidence=evidence)
+
+
+def _change(one: Judged, both: tuple[Grader, Grader], measure: str, left_out: set[str]) -> Change:
+    runs, values = [], []
+    for side in both:
+        question, request = side.question(one), Request(side.searcher, one.query)
+        best = without(side.searcher.system("best"), left_out)
+        runs.append(question.documents(request, best, _DEPTH)[0])
+        if measure in MEASURES:
+            values.append(Scorer(question.qrels, [measure])(runs[-1])[measure])
+        else:
+            values.append(side.passage_scores(question, request, best)[measure])
+    (before, after), (baseline, draft) = values, (side.searcher for side in both)
+    relevant = {document_id(docid, draft.catalog): grade for docid, grade in one.qrels.items()}
+    why = _explain(baseline, draft, relevant, *runs) if after < before else ()
+    return Change(one.query_set, one.query_id, one.query, measure, before, after, *why)
 
 
 def verdict(changes: list[Change], judged: list[Judged], gate: Gate) -> tuple[float, bool]:

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import ir_measures
 
-MEASURES = ("nDCG@10", "RR@10", "AP", "R@100")
-PRIMARY = "nDCG@10"
+PRIMARY, FIRST = "nDCG@10", "Success@1"
+MEASURES = (PRIMARY, "RR@10", "AP", "R@100", FIRST)
+# These score passages, as answers.py defines.
+ANSWERED, PAGE_RECALL = "Answered", "PageR@10"
 RUN_DEPTH = 1000
 
 

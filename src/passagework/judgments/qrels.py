@@ -11,12 +11,13 @@ from passagework.judgments.queries import QUERY_ID
 from passagework.parsing.fields import Names, matching
 from passagework.parsing.separated import Row, filled, find_header, read_rows
 
-_COLUMNS: tuple[Names, ...] = (
-    (QUERY_ID[0], ("query", "topic")),
-    (("corpusid", "docid", "documentid", "docno", "pid", "passageid"), ("doc", "document")),
-    (("score", "relevance", "rel", "label", "grade", "judgment", "judgement"),),
+DOCUMENT: Names = (
+    ("corpusid", "docid", "documentid", "docno", "pid", "passageid"),
+    ("doc", "document"),
 )
-_GRADE = re.compile(r"([-+]?\d+)(?:,0{1,2}|\.0+)?(?:[eE]\+0+)?")
+GRADE: Names = (("score", "relevance", "rel", "label", "grade", "judgment", "judgement"),)
+_COLUMNS: tuple[Names, ...] = ((QUERY_ID[0], ("query", "topic")), DOCUMENT, GRADE)
+_WHOLE = re.compile(r"([-+]?\d+)(?:,0{1,2}|\.0+)?(?:[eE]\+0+)?")
 _SHAPE = "expected `query 0 document grade`, or query, document and grade between tabs"
 
 
@@ -24,28 +25,34 @@ def read_qrels(path: Path) -> dict[str, dict[str, int]]:
     """Grades by query id, then by document id."""
     qrels: dict[str, dict[str, int]] = {}
     for line, (query_id, docid, written), _ in _judgments(path):
-        if not (match := _GRADE.fullmatch(written)):
-            raise bad_line(path, line, f"the grade {written!r} must be a whole number")
-        grade = int(match[1])
-        if (earlier := qrels.setdefault(query_id, {}).setdefault(docid, grade)) != grade:
-            problem = f"query {query_id} grades {docid} both {earlier} and {grade}; keep one"
-            raise bad_line(path, line, problem)
+        try:
+            add_grade(qrels, query_id, docid, written)
+        except ValueError as error:
+            raise bad_line(path, line, str(error)) from None
     if not qrels:
         raise InputError(f"{path} has no judgments: {_SHAPE}")
     return qrels
 
 
-def _is_header(cells: list[str]) -> bool:
+def add_grade(qrels: dict[str, dict[str, int]], query_id: str, docid: str, written: str) -> None:
+    if not (match := _WHOLE.fullmatch(written)):
+        raise ValueError(f"the grade {written!r} must be a whole number")
+    grade = int(match[1])
+    if (earlier := qrels.setdefault(query_id, {}).setdefault(docid, grade)) != grade:
+        raise ValueError(f"query {query_id} grades {docid} both {earlier} and {grade}; keep one")
+
+
+def is_header(cells: list[str]) -> bool:
     return all(matching(cells, names) for names in _COLUMNS)
 
 
 def _judgments(path: Path) -> Iterator[Row]:
     lines = read_lines(path)
-    _, rows = read_rows(lines, _is_header, "\t")
-    head, header, rows = find_header(rows, _is_header)
+    _, rows = read_rows(lines, is_header, "\t")
+    head, header, rows = find_header(rows, is_header)
     if not header and not any(_is_judgment(filled(row.cells)) for row in head):
         spaced = (Row(number, line.split()) for number, line in enumerate(lines, 1) if line.strip())
-        head, header, rows = find_header(spaced, _is_header)
+        head, header, rows = find_header(spaced, is_header)
     if header:
         places = [header.cells.index(matching(header.cells, names)[0]) for names in _COLUMNS]
 

@@ -1,19 +1,18 @@
 """Queries from JSONL, TSV, CSV and TREC topic files."""
 
 import html
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from passagework.errors import InputError
-from passagework.judgments.lines import bad_line, read_lines
+from passagework.judgments.lines import bad_line, json_objects, read_lines
 from passagework.parsing.cleaning import storable
 from passagework.parsing.fields import Names, as_id, as_text, matching
 from passagework.parsing.separated import filled, find_header, read_rows
 
 QUERY_ID: Names = (("queryid", "qid", "topicid", "questionid"), ("id",), ("num", "number", "topic"))
-_TEXT: Names = (("text", "query", "question", "querytext"), ("title", "contents"), ("description",))
+TEXT: Names = (("text", "query", "question", "querytext"), ("title", "contents"), ("description",))
 _TOPIC = re.compile(r"<(top|topic|doc)(\s[^>]*)?>(.*?)(?:</\1>|(?=<\1[\s>])|\Z)", re.I | re.S)
 
 type _Found = Iterator[tuple[int, str, str]]
@@ -23,7 +22,7 @@ def read_queries(path: Path) -> dict[str, str]:
     """Query texts by id, in the file's order."""
     lines = read_lines(path)
     start = next((line.strip()[0] for line in lines if line.strip()), "")
-    read = {"{": _json_lines, "[": _json_array, "<": _topics}.get(start, _table)
+    read = {"{": _json, "[": _json, "<": _topics}.get(start, _table)
     queries: dict[str, str] = {}
     for line, query_id, text in read(path, lines):
         text = storable(text).strip()
@@ -38,38 +37,17 @@ def read_queries(path: Path) -> dict[str, str]:
 
 
 def _columns(path: Path, line: int, names: list[str]) -> tuple[str, str]:
-    ids, texts = matching(names, QUERY_ID), matching(names, _TEXT)
+    ids, texts = matching(names, QUERY_ID), matching(names, TEXT)
     if len(ids) != 1 or len(texts) != 1:
         problem = f"expected one field named id and one named text, but found: {', '.join(names)}"
         raise bad_line(path, line, problem)
     return ids[0], texts[0]
 
 
-def _json_lines(path: Path, lines: list[str]) -> _Found:
-    for number, line in enumerate(lines, 1):
-        if not (line := line.strip().lstrip("\ufeff")):
-            continue
-        try:
-            row = json.loads(line, strict=False)
-        except ValueError:
-            row = None
-        yield _from_object(path, number, row)
-
-
-def _json_array(path: Path, lines: list[str]) -> _Found:
-    try:
-        rows = json.loads("".join(lines), strict=False)
-    except json.JSONDecodeError as error:
-        raise bad_line(path, error.lineno, f"not valid JSON ({error.msg})") from None
-    for row in rows:
-        yield _from_object(path, 1, row)
-
-
-def _from_object(path: Path, line: int, row: object) -> tuple[int, str, str]:
-    if not isinstance(row, dict):
-        raise bad_line(path, line, 'expected one JSON object: {"id": ..., "text": ...}')
-    id_field, text_field = _columns(path, line, list(row))
-    return line, as_id(row[id_field]), as_text(row[text_field])
+def _json(path: Path, lines: list[str]) -> _Found:
+    for line, row in json_objects(path, lines):
+        id_field, text_field = _columns(path, line, list(row))
+        yield line, as_id(row[id_field]), as_text(row[text_field])
 
 
 def _topics(path: Path, lines: list[str]) -> _Found:
@@ -92,7 +70,7 @@ def _topics(path: Path, lines: list[str]) -> _Found:
 
 
 def _is_header(cells: list[str]) -> bool:
-    return bool(matching(cells, QUERY_ID) and matching(cells, _TEXT))
+    return bool(matching(cells, QUERY_ID) and matching(cells, TEXT))
 
 
 def _table(path: Path, lines: list[str]) -> _Found:

@@ -9,9 +9,7 @@ from passagework.workspace.root import Workspace
 from passagework.workspace.tables import Row
 
 _TABLE = "variant_results"
-_HEADINGS = (
-    "#", "Variant", "nDCG@10", "vs baseline", "p", "Time now", "Model passages", "Index", "Latency",
-)  # fmt: skip
+_HEADINGS = ("vs baseline", "p", "Time now", "Model passages", "Index", "Latency")
 
 
 def add(workspace: Workspace, comparison_id: str, rows: list[Row], scratch: Path) -> list[Row]:
@@ -31,7 +29,7 @@ def add(workspace: Workspace, comparison_id: str, rows: list[Row], scratch: Path
 
 def cells(ranking: list[Row]) -> list[list[str]]:
     """The ranking on the most trusted query set, with a row of headings."""
-    return [list(_HEADINGS)] + [
+    return [["#", "Variant", ranking[0]["measure"], *_HEADINGS]] + [
         [
             str(row["rank"]),
             row["variant"] + " (failed validation)" * bool(row["problem"]),

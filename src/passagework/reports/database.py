@@ -20,6 +20,8 @@ PASSAGE_TEXT_CAP = 100_000_000
 # once it is whole needs no write-ahead log.
 _WRITING = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE 'no_wal_writes'"
 _ATTEMPTS = 3
+# Facts from before these tables had the column `measure` are all by nDCG@10.
+_MEASURED = ("gate_tests", "query_changes", "tuning", "variant_results")
 
 
 def refresh(workspace: Workspace, *, force: bool = False) -> None:
@@ -66,6 +68,8 @@ def _write(
             db.execute(
                 f"INSERT INTO {name} BY NAME SELECT * EXCLUDE (part) FROM {tables.scan(paths)}"
             )
+        for name in _MEASURED:
+            db.execute(f"UPDATE {name} SET measure = 'nDCG@10' WHERE measure IS NULL")
         for move in moves:
             row = [move.number, move.at.replace(tzinfo=None), move.action, move.snapshot_id]
             db.execute("INSERT INTO pointer_moves VALUES (?, ?, ?, ?)", row)

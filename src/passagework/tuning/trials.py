@@ -1,19 +1,22 @@
 """Scoring many systems on the same queries, from shortlists that are retrieved once."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from passagework import progress
-from passagework.evaluation.judgments import SYNTHETIC, Judged, resolve
+from passagework.evaluation.grading import Grader, Question
+from passagework.evaluation.judgments import SYNTHETIC, Judged
+from passagework.evaluation.measures import PRIMARY
 from passagework.indexes.ranked import Ranked
 from passagework.ranking.fusion import POOL, reranked
 from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher
+from passagework.recipe import Evaluate
 from passagework.systems import Retriever, System
-from passagework.tuning.shortlists import Evidence, ShortlistScorer
+from passagework.tuning.shortlists import Evidence, PassageScorer, ShortlistScorer
 
 # From each retriever. Ten documents are nearly always among so many passages.
 _SHORTLISTED = 100
@@ -22,14 +25,23 @@ type Scores = dict[System, np.ndarray]
 
 
 class Trials:
-    """Each method gives the nDCG@10 of each query under each of several related systems."""
+    """Each method gives the `measure` of each query under each of several related systems."""
 
-    def __init__(self, searcher: Searcher, judged: Sequence[Judged], scratch: Path) -> None:
+    def __init__(
+        self,
+        searcher: Searcher,
+        judged: Sequence[Judged],
+        scratch: Path,
+        measure: str = PRIMARY,
+        settings: Evaluate | None = None,
+    ) -> None:
+        self._measure, self._grader = measure, Grader(searcher, settings or Evaluate())
+        self._questions = [self._grader.question(one) for one in judged]
         self.searcher, self.scratch = searcher, scratch
         self.are_generated = judged[0].query_set == SYNTHETIC
         self._requests = [Request(searcher, one.query) for one in judged]
         self.queries = [request.query.text for request in self._requests]
-        self._evidence = [_evidence(searcher, one) for one in judged]
+        self._evidence = [_evidence(searcher, one) for one in self._questions]
         self._retrieve = cache(self._retrieve_all)
 
     def fused(self, systems: Sequence[System]) -> Scores:
@@ -102,15 +114,19 @@ class Trials:
             for of_query in zip(*(self._retrieve(leg, depth) for leg in legs), strict=True)
         ]
 
-    def scorer(self, shortlists: list[np.ndarray]) -> ShortlistScorer:
-        return ShortlistScorer(shortlists, self.searcher.catalog.document_of, self._evidence)
+    def scorer(self, shortlists: list[np.ndarray]) -> ShortlistScorer | PassageScorer:
+        given = shortlists, self.searcher.catalog.document_of, self._evidence
+        if self._measure == PRIMARY:
+            return ShortlistScorer(*given)
+        graders = [partial(self._grader.score, one, self._measure) for one in self._questions]
+        return PassageScorer(*given, graders)
 
 
 def _unweighted(retriever: Retriever) -> Retriever:
     return retriever.model_copy(update={"weight": 1})
 
 
-def _evidence(searcher: Searcher, judged: Judged) -> Evidence:
-    qrels = resolve(judged.qrels, searcher.catalog)
-    numbers = {searcher.catalog.find(docid): grade for docid, grade in qrels.items()}
-    return Evidence({n: grade for n, grade in numbers.items() if n is not None}, [*qrels.values()])
+def _evidence(searcher: Searcher, question: Question) -> Evidence:
+    find, qrels = searcher.catalog.find, question.qrels
+    gains = {n: grade for docid, grade in qrels.items() if (n := find(docid)) is not None}
+    return Evidence(gains, [*qrels.values()], find(question.itself) if question.itself else None)

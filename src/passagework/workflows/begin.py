@@ -13,7 +13,7 @@ from passagework.build.results import Documents
 from passagework.build.setup import resolve_setup
 from passagework.build.stage import NothingToDo
 from passagework.errors import InputError, PassageworkError
-from passagework.evaluation.judgments import read_judged, save_judged, without_documents
+from passagework.evaluation.judgments import read_judged, save_judged, without_purged
 from passagework.hashing import digest
 from passagework.mirror.sending import send
 from passagework.progress import say
@@ -70,7 +70,7 @@ def fix_plan(
     """Plan to build `recipe` on top of the snapshot that `move` names, or from nothing."""
     workspace = build.workspace
     judged, warnings = read_judged(recipe, workspace.root)
-    judged = without_documents(judged, workspace.purges.docids())
+    judged = without_purged(judged, workspace)
     setup, model_warnings = resolve_setup(recipe, workspace.root, save=pin)
     parent, damaged = parent_of(workspace, move)
     now = datetime.now(UTC)
@@ -85,7 +85,7 @@ def fix_plan(
                 version("passagework"),
                 recipe.model_dump(mode="json", exclude=_OPERATIONAL),
                 setup.model_dump(mode="json"),
-                [vars(one) for one in judged],
+                [one.for_digest() for one in judged],
                 workspace.purges.count(),
             ),
             pointer=move.number if move else 0,

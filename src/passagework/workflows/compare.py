@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from statistics import fmean
 from typing import NamedTuple
@@ -19,9 +20,10 @@ from passagework.build.results import (
     Synthesized,
     Validated,
 )
-from passagework.build.searching import judged_queries
+from passagework.build.searching import judged_queries, open_draft
 from passagework.build.variants import Variant, read_variants
 from passagework.errors import InputError
+from passagework.evaluation.grading import Grader
 from passagework.evaluation.judgments import SYNTHETIC, Judged, save_judged
 from passagework.evaluation.measures import PRIMARY
 from passagework.evaluation.paired import against_baseline
@@ -41,8 +43,8 @@ _OPTIONS = Options(publish_anyway=True)
 
 class Outcome(NamedTuple):
     about: Row
-    scores: dict[tuple[str, str], float]
-    """Of `best`, by query set and query id."""
+    scores: dict[tuple[str, str, str], float]
+    """Of `best`, by query set, query id and measure."""
     tuned_on: str | None
 
 
@@ -64,7 +66,7 @@ def compare(workspace: Workspace, tries: Sequence[Sequence[str]]) -> list[Row]:
             outcomes.append(outcome)
             _clear(build)
         holder.lease.check()
-        rows = list(_results(queries, outcomes))
+        rows = list(_results(queries, outcomes, variants[0].recipe.tune.measure))
         ranking = comparisons.add(workspace, comparison_id, rows, holder.scratch)
         retention.forget_compared(workspace, but=comparison_id)
         return ranking
@@ -88,6 +90,9 @@ def _run(build: Build, variant: Variant, queries: list[Judged]) -> tuple[list[Ju
         runner.make(build, Synthesized)
         if not (queries := judged_queries(build)):
             raise InputError("There are no queries. Add judgments, or raise synthetic.passages.")
+        # A judged passage id means the baseline's passage, however a variant cuts the text.
+        grader = Grader(open_draft(build), build.recipe.evaluate)
+        queries = [replace(one, evidence=grader.pinned(one)) for one in queries]
     else:
         save_judged(build.table("judgments"), queries)
         build.keep(Synthesized())
@@ -145,10 +150,9 @@ def _outcome(build: Build, variant: Variant, queries: list[Judged], seconds: flo
     }
     indexed = _indexed(build, queries)
     scores = {
-        key: row["value"]
+        (*key, row["measure"]): row["value"]
         for row in staged("query_scores")
-        if (row["system"], row["measure"]) == ("best", PRIMARY)
-        and (key := (row["query_set"], row["query_id"])) not in indexed
+        if row["system"] == "best" and (key := (row["query_set"], row["query_id"])) not in indexed
     }
     tuned_on = next(staged("tuning"))["query_set"] if any(staged("tuning_trials")) else None
     return Outcome(about, scores, tuned_on)
@@ -168,11 +172,18 @@ def _indexed(build: Build, queries: list[Judged]) -> set[tuple[str, str]]:
     }
 
 
-def _results(queries: list[Judged], outcomes: list[Outcome]) -> Iterator[Row]:
-    """A row for each query set and variant, on the queries that every variant has a score for."""
+def _results(queries: list[Judged], outcomes: list[Outcome], wanted: str) -> Iterator[Row]:
+    """A row for each query set and variant, on the queries that every variant has a score for.
+
+    A set that has no judgments for the `wanted` measure is scored by nDCG@10.
+    """
+
+    def scored(name: str, measure: str) -> list[tuple[str, str, str]]:
+        keys = ((name, one.query_id, measure) for one in queries if one.query_set == name)
+        return [key for key in keys if all(key in one.scores for one in outcomes)]
+
     for name, labelled in {one.query_set: one.model_labelled for one in queries}.items():
-        keys = [(name, one.query_id) for one in queries if one.query_set == name]
-        if not (keys := [key for key in keys if all(key in one.scores for one in outcomes)]):
+        if not (keys := scored(name, wanted) or scored(name, PRIMARY)):
             continue
         scores = [[outcome.scores[key] for key in keys] for outcome in outcomes]
         shared = {
@@ -180,6 +191,7 @@ def _results(queries: list[Judged], outcomes: list[Outcome]) -> Iterator[Row]:
             "model_labelled": labelled,
             "tuned_on": any(outcome.tuned_on == name for outcome in outcomes),
             "queries": len(keys),
+            "measure": keys[0][2],
         }
         tests = [{}, *against_baseline(scores[0], scores[1:])]
         for outcome, values, test in zip(outcomes, scores, tests, strict=True):

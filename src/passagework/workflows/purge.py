@@ -12,7 +12,7 @@ from passagework.erasure import quotations, stores
 from passagework.erasure.quote_detector import QuoteDetector
 from passagework.erasure.traces import Traces, trace
 from passagework.errors import InputError
-from passagework.evaluation.judgments import Judged, load_judged
+from passagework.evaluation.judgments import Judged, load_judged, naming
 from passagework.indexes.catalog import Catalog
 from passagework.mirror.sending import send
 from passagework.models.memo import Memos
@@ -77,17 +77,18 @@ def _erase(build: Build, docids: frozenset[str]) -> Row:
     traces, move = trace(workspace, docids, scratch), workspace.pointer.current()
     current = workspace.snapshot(move.snapshot_id) if move else None
     rest = open_for_use(workspace, current, Memos()) if current else None
-    detector = QuoteDetector(traces.texts, rest)
+    detector, is_purged = QuoteDetector(traces.texts, rest), naming(docids, workspace)
 
     def quotes(judged: Judged) -> bool:
-        return bool(docids & judged.qrels.keys()) and detector.is_quote(judged.query)
+        return any(map(is_purged, judged.qrels)) and detector.is_quote(judged.query)
 
     judged = load_judged(current.folder / "judgments.parquet") if current else []
     theirs = workspace.recipe().query_sets  # A purge changes none of the user's own files.
     query_sets = {
         one.query_set
         for one in judged
-        if (one.query_set in theirs or not quotes(one)) and detector.is_quote(one.query)
+        if ((one.query_set in theirs or not quotes(one)) and detector.is_quote(one.query))
+        or any(is_purged(d) and (e.answers or e.passages) for d, e in one.evidence.items())
     }
     counts = {"judgments": quotations.from_own_sets(workspace, traces, detector)}
     replacement = None

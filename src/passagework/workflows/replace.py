@@ -13,7 +13,7 @@ from passagework.build import caches, sealing
 from passagework.build.context import Build, Options, Plan
 from passagework.build.results import Documents, Scores, Tuned, Validated
 from passagework.errors import PassageworkError
-from passagework.evaluation.judgments import Judged, load_judged, save_judged, without_documents
+from passagework.evaluation.judgments import Judged, load_judged, save_judged, without_purged
 from passagework.recipe import Budget, Recipe
 from passagework.reports import schema
 from passagework.tuning import choice
@@ -47,7 +47,7 @@ def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
     no_models = recipe.model_copy(update={"budget": Budget(minutes=0)})
     build.save_plan(plan.model_copy(update={"recipe": no_models}))
     judged = (one for one in load_judged(old.folder / "judgments.parquet") if not quotes(one))
-    save_judged(build.table("judgments"), without_documents(judged, purged))
+    save_judged(build.table("judgments"), without_purged(judged, workspace))
     for name in (choice.FILE, trained.TRAINED_QUERIES):
         if path := build.parent_file(name):
             share(path, build.draft / name)

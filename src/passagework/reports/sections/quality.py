@@ -17,6 +17,12 @@ _BOARD = """
     ) USING (system)
     ORDER BY round(value, 9) DESC, system <> 'best', system
 """
+_HANDED = """
+    FROM leaderboard WHERE query_set = ? AND measure IN ('Answered', 'PageR@10') ORDER BY measure
+"""
+_BUDGET = """
+    SELECT value FROM snapshot_settings WHERE snapshot_id = ? AND setting = 'recipe.evaluate.words'
+"""
 _GAINS = """
     SELECT a.value - b.value AS gain
     FROM query_scores AS a JOIN query_scores AS b USING (snapshot_id, query_set, query_id, measure)
@@ -42,6 +48,11 @@ def systems(subject: Subject) -> dict[str, Any] | None:
     return {
         "boards": [subject.rows(_BOARD, one["query_set"]) for one in subject.recommendations],
         "gains": gain_bars(subject, _GAINS, *pair),
+        "handed": {
+            one["query_set"]: subject.rows(_HANDED, one["query_set"])
+            for one in subject.recommendations
+        },
+        "budget": subject.row(_BUDGET, pair[0]),
     }
 
 

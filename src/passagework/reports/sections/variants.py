@@ -24,9 +24,9 @@ def verdict(winner: Row) -> str:
     if not winner["settings"]:
         sentence = f"{where} no variant beats the baseline. Keep the recipe as it is."
     else:
-        gain = formats.gain(winner["difference"])
+        gain = f"{formats.gain(winner['difference'])} {winner['measure']}"
         sure = "is significant" if winner["significant"] else "may be chance"
-        sentence = f"{where} {winner['variant']} ranks first, at {gain} nDCG@10, which {sure}."
+        sentence = f"{where} {winner['variant']} ranks first, at {gain}, which {sure}."
     if winner["query_set"] == "synthetic":
         sentence += " Generated queries favour lexical ranking and the baseline's passages."
     return sentence
