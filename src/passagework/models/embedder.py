@@ -25,6 +25,8 @@ _CARD_PREFIXES = {
     ),
 }
 _MAX_TOKENS = 8192
+# The exported graph holds all of a layer's attention at once: 3 GB for each core at 8,192 tokens.
+_MODERNBERT_CPU_TOKENS = 2048
 _ADAPTER_TOKENS = 512
 _ROLE = "embedder"
 
@@ -164,9 +166,11 @@ def _load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Window]:
 def _convert(checkpoint: Path, folder: Path) -> None:
     import torch
 
-    from passagework.models.onnx_export import export
+    from passagework.models.onnx_export import export, is_modernbert
 
     model, window = _load(checkpoint, "cpu", attn_implementation="eager")
+    if is_modernbert(model):
+        window = Window.of(model.tokenizer, min(window.length, _MODERNBERT_CPU_TOKENS))
 
     def forward(input_ids: Any, _: Any) -> Any:
         features = {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}

@@ -8,6 +8,7 @@ import json
 import logging
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,9 @@ from passagework.models.window import Window
 from passagework.workspace.files import fresh_folder, remove_tree
 
 type Forward = Callable[[Any, Any], Any]
+
+# A layer is scaled by token if one token's input is this many times as large as the median token's.
+_UNEVEN = 6
 
 
 def export(
@@ -51,6 +55,8 @@ def export(
     graph, graphs = Graph().eval(), folder / Path(GRAPH).parent
     with torch.no_grad():
         expected = [graph(*pair)[0].numpy() for pair in inputs]
+    if is_modernbert(model):
+        _scale_uneven_layers(graph, max(inputs, key=lambda pair: pair[0].numel()))
     np.savez(folder / EXPECTED, *expected, min_cosine=min_cosine)
 
     names = ["input_ids", "token_type_ids"]
@@ -84,3 +90,35 @@ def export(
         if not agrees(folder):
             raise ValueError("its ONNX export does not reproduce its outputs")
     remove_tree(floats)
+
+
+def is_modernbert(model: Any) -> bool:
+    return any(type(part).__name__ == "ModernBertModel" for part in model.modules())
+
+
+def _scale_uneven_layers(graph: torch.nn.Module, probe: tuple[Any, Any]) -> None:
+    """Give each token its own int8 scale, in the layers where a few tokens dwarf the rest.
+
+    ONNX Runtime takes one scale for a whole text, and ModernBERT's largest activations would leave
+    few levels for the other tokens. In floats the result is the same.
+    """
+    uneven = []
+
+    def measure(layer: torch.nn.Module, given: tuple[Any, ...]) -> None:
+        sizes = given[0].abs().amax(-1)
+        if sizes.max() > _UNEVEN * sizes.median():
+            uneven.append(layer)
+
+    linear = [one for one in graph.modules() if isinstance(one, torch.nn.Linear)]
+    hooks = [one.register_forward_pre_hook(measure) for one in linear if one.bias is None]
+    with torch.no_grad():
+        graph(*probe)
+    for hook in hooks:
+        hook.remove()
+    for layer in uneven:
+        layer.forward = partial(_by_token, layer.forward)
+
+
+def _by_token(linear: Callable[[Any], Any], states: Any) -> Any:
+    sizes = states.abs().amax(-1, keepdim=True) + 1e-9
+    return linear(states * sizes.reciprocal()) * sizes
