@@ -6,17 +6,22 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import org.apache.lucene.analysis.Analyzer;
+import org.apache.lucene.analysis.TokenStream;
 import org.apache.lucene.document.BinaryDocValuesField;
 import org.apache.lucene.document.Document;
 import org.apache.lucene.document.Field;
 import org.apache.lucene.document.FieldType;
 import org.apache.lucene.document.NumericDocValuesField;
 import org.apache.lucene.document.StringField;
-import org.apache.lucene.document.TextField;
 import org.apache.lucene.index.DirectoryReader;
 import org.apache.lucene.index.IndexOptions;
 import org.apache.lucene.index.IndexWriter;
@@ -26,23 +31,35 @@ import org.apache.lucene.util.BytesRef;
 
 /** Indexes batches of Arrow columns on several threads, which Python cannot do through pyjnius. */
 public final class Batches {
+  private record Column(String field, FieldType type, boolean byLanguage) {}
+
   private final IndexWriter writer;
-  private final boolean impacts;
   private final int threads;
   private final ExecutorService pool;
   private final ArrayDeque<Future<?>> pending = new ArrayDeque<>();
-  private final FieldType counted = new FieldType();
+  private final List<Column> columns = new ArrayList<>();
+  private final Map<String, Analyzer> analyzers = new ConcurrentHashMap<>();
 
-  public Batches(IndexWriter writer, boolean impacts, int threads) {
+  public Batches(IndexWriter writer, int threads) {
     this.writer = writer;
-    this.impacts = impacts;
     this.threads = threads;
     pool = Executors.newFixedThreadPool(threads, Thread.ofPlatform().daemon().factory());
-    counted.setIndexOptions(IndexOptions.DOCS_AND_FREQS);
-    counted.setOmitNorms(impacts);
   }
 
-  /** {@code text} is a string column of all ids, then all contents, then all expansions. */
+  /** Declares the next column, as `Field` in lucene_writer.py describes it. */
+  public void column(String field, boolean positions, boolean stored, boolean norms, boolean byLanguage) {
+    FieldType type = new FieldType();
+    type.setIndexOptions(positions ? IndexOptions.DOCS_AND_FREQS_AND_POSITIONS : IndexOptions.DOCS_AND_FREQS);
+    type.setStored(stored);
+    type.setOmitNorms(!norms);
+    columns.add(new Column(field, type, byLanguage));
+  }
+
+  public void language(String code, Analyzer analyzer) {
+    analyzers.put(code, analyzer);
+  }
+
+  /** {@code text} is a string column of all ids, then all languages, then each declared column. */
   public void add(byte[] keys, byte[] offsets, byte[] text) throws Throwable {
     pending.add(pool.submit(() -> index(view(keys), view(offsets), text)));
     drain(2 * threads);
@@ -79,21 +96,27 @@ public final class Batches {
     int count = keys.capacity() / Long.BYTES;
     for (int row = 0; row < count; row++) {
       String id = cell(offsets, text, row);
-      String contents = cell(offsets, text, count + row);
+      String language = cell(offsets, text, count + row);
       Document document = new Document();
       document.add(new StringField("id", id, Field.Store.YES));
       document.add(new BinaryDocValuesField("id", new BytesRef(id))); // Anserini sorts ties by it.
       document.add(new NumericDocValuesField("key", keys.getLong()));
-      if (impacts) {
-        document.add(new Field("contents", contents, counted));
-      } else {
-        document.add(new TextField("contents", contents, Field.Store.YES));
-        document.add(new TextField("words", contents, Field.Store.NO));
-        document.add(new Field("expansion", cell(offsets, text, 2 * count + row), counted));
+      if (!language.isEmpty()) document.add(new StringField("language", language, Field.Store.NO));
+      for (int n = 0; n < columns.size(); n++) {
+        document.add(field(columns.get(n), cell(offsets, text, (2 + n) * count + row), language));
       }
       writer.addDocument(document);
     }
     return null;
+  }
+
+  private Field field(Column column, String text, String language) {
+    return new Field(column.field(), text, column.type()) {
+      @Override
+      public TokenStream tokenStream(Analyzer usual, TokenStream reuse) {
+        return super.tokenStream(column.byLanguage() ? analyzers.get(language) : usual, reuse);
+      }
+    };
   }
 
   private static String cell(ByteBuffer offsets, byte[] text, int number) {

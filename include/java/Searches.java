@@ -3,13 +3,32 @@ package passagework;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import org.apache.lucene.index.IndexReader;
+import org.apache.lucene.index.LeafReaderContext;
+import org.apache.lucene.index.MultiTerms;
 import org.apache.lucene.index.StoredFields;
+import org.apache.lucene.index.Term;
+import org.apache.lucene.index.Terms;
+import org.apache.lucene.index.TermsEnum;
+import org.apache.lucene.search.BooleanClause.Occur;
+import org.apache.lucene.search.BooleanQuery;
+import org.apache.lucene.search.BoostQuery;
+import org.apache.lucene.search.DocIdSetIterator;
 import org.apache.lucene.search.IndexSearcher;
+import org.apache.lucene.search.PhraseQuery;
 import org.apache.lucene.search.Query;
 import org.apache.lucene.search.ScoreDoc;
+import org.apache.lucene.search.ScoreMode;
+import org.apache.lucene.search.Scorer;
+import org.apache.lucene.search.TermQuery;
+import org.apache.lucene.search.Weight;
 
-/** Loops over hits, so that Python crosses into Java once and not for each of them. */
+/** Loops over hits and clauses, so that Python crosses into Java once and not for each of them. */
 public final class Searches {
   private Searches() {}
 
@@ -20,6 +39,56 @@ public final class Searches {
     packed.order(ByteOrder.nativeOrder());
     for (ScoreDoc hit : hits) packed.putInt(hit.doc).putFloat(hit.score);
     return packed.array();
+  }
+
+  /** The score of each of these documents, which are in order. It is 0 where there is no match. */
+  public static float[] scores(IndexSearcher searcher, Query query, int[] numbers) throws IOException {
+    Weight weight = searcher.createWeight(searcher.rewrite(query), ScoreMode.COMPLETE, 1);
+    float[] scores = new float[numbers.length];
+    int n = 0;
+    for (LeafReaderContext leaf : searcher.getIndexReader().leaves()) {
+      Scorer scorer = weight.scorer(leaf);
+      DocIdSetIterator matches = scorer == null ? DocIdSetIterator.empty() : scorer.iterator();
+      for (; n < numbers.length && numbers[n] < leaf.docBase + leaf.reader().maxDoc(); n++) {
+        int wanted = numbers[n] - leaf.docBase;
+        if (matches.docID() < wanted) matches.advance(wanted);
+        if (matches.docID() == wanted) scores[n] = scorer.score();
+      }
+    }
+    return scores;
+  }
+
+  /**
+   * A sum of clauses, one to a line: a language, a field, a weight, a slop and terms, with spaces
+   * between. Several terms are a phrase. With {@code byLanguage}, a clause counts only in its language.
+   */
+  public static Query sum(String clauses, boolean byLanguage) {
+    Map<String, BooleanQuery.Builder> groups = new TreeMap<>();
+    for (String line : clauses.split("\n")) {
+      String[] parts = line.split(" ");
+      String[] terms = Arrays.copyOfRange(parts, 4, parts.length);
+      Query clause = new PhraseQuery(Integer.parseInt(parts[3]), parts[1], terms);
+      groups
+          .computeIfAbsent(parts[0], language -> new BooleanQuery.Builder())
+          .add(new BoostQuery(clause, Float.parseFloat(parts[2])), Occur.SHOULD);
+    }
+    BooleanQuery.Builder sum = new BooleanQuery.Builder();
+    groups.forEach((language, group) -> {
+      if (byLanguage) {
+        group.add(new TermQuery(new Term("language", language)), Occur.FILTER);
+        group.setMinimumNumberShouldMatch(1);
+      }
+      sum.add(group.build(), Occur.SHOULD);
+    });
+    return sum.build();
+  }
+
+  public static String[] values(IndexReader reader, String field) throws IOException {
+    List<String> values = new ArrayList<>();
+    Terms terms = MultiTerms.getTerms(reader, field);
+    TermsEnum each = terms == null ? TermsEnum.EMPTY : terms.iterator();
+    while (each.next() != null) values.add(each.term().utf8ToString());
+    return values.toArray(String[]::new);
   }
 
   public static String[] contents(IndexReader reader, int[] numbers) throws IOException {

@@ -1,5 +1,9 @@
 # Every stage, with small, permissively licensed models that run on a few cores.
+mixed_languages: true
 ocr: {enabled: true}
+chunk: {structure: true}
+lexical: {enabled: true}
+document: {enabled: true}
 expand: {model: google/flan-t5-small}
 embed: {model: [sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2]}
 rerank: {model: cross-encoder/ms-marco-MiniLM-L6-v2}

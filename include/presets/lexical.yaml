@@ -1,5 +1,9 @@
 # BM25 alone. No neural model is loaded, but for OCR if there are scans.
+mixed_languages: true
 ocr: {enabled: true}
+chunk: {structure: true}
+lexical: {enabled: true}
+document: {enabled: true}
 expand: {enabled: false}
 embed: {enabled: false}
 rerank: {enabled: false}

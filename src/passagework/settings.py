@@ -20,6 +20,12 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+class Switch(Settings):
+    """A section that the presets turn on. An older recipe must not get it unasked."""
+
+    enabled: bool = False
+
+
 class Shorthand(Settings):
     """May be written as the value of its first key. A dump in the context `SHORT` does so."""
 

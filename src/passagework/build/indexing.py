@@ -1,6 +1,6 @@
 """Writing a draft's catalog and indexes, reusing the current snapshot's where that is possible."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +9,8 @@ from passagework import progress
 from passagework.build.context import Build
 from passagework.hashing import file_digest
 from passagework.indexes import catalog, faiss_writer
-from passagework.indexes.lucene_index import KEYS, ROWS, TEXT
-from passagework.indexes.lucene_writer import VERSION, LuceneWriter
+from passagework.indexes.lucene_index import KEYS, ROWS
+from passagework.indexes.lucene_writer import VERSION, Field, LuceneWriter
 from passagework.workspace import tables
 from passagework.workspace.files import fresh_folder, replacing, save_array
 
@@ -30,13 +30,15 @@ def write_catalog(build: Build, db: tables.Database) -> None:
                 catalog.write_arrow(path, db.sql(f"FROM catalog_{name}").to_arrow_reader(65_536))
 
 
-def write_lucene(build: Build, db: tables.Database, name: str, settings: str) -> tuple[int, int]:
+def write_lucene(
+    build: Build, db: tables.Database, name: str, fields: Sequence[Field], *settings: object
+) -> tuple[int, int]:
     """Index the view `entries`, whose keys are in `keyed`. Returns the counts added and reused."""
     folder = fresh_folder(build.draft / name)
     keyed = db.execute("SELECT key, row FROM keyed ORDER BY row").fetchnumpy()
     wanted = keyed["key"]
     parent_keys = build.parent_file(KEYS.format(name))
-    if reusing := build.inherit(name, VERSION, settings) and parent_keys:
+    if reusing := build.inherit(name, VERSION, *settings) and parent_keys:
         keys = np.load(reusing)
     else:
         fresh_folder(folder)
@@ -46,8 +48,7 @@ def write_lucene(build: Build, db: tables.Database, name: str, settings: str) ->
         db.execute("DROP TABLE IF EXISTS new")
         db.from_arrow(pa.table({"key": new})).create("new")
         batches = tables.batches(db, "FROM entries SEMI JOIN new USING (key)")
-        language = build.recipe.language if name == TEXT else None
-        with LuceneWriter(folder, language, len(wanted)) as writer:
+        with LuceneWriter(folder, fields, len(wanted)) as writer:
             writer.delete(gone)
             with progress.bar(name, len(new), "passages") as bar:
                 for batch in batches:

@@ -1,17 +1,25 @@
-"""Searching a Lucene index: the text's, which also stores the passages, or SPLADE's impacts."""
+"""Searching a Lucene index: the text's, which also stores the passages, or a signal's own."""
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.analysis import analyzer, terms, words_analyzer
 from passagework.indexes.java import in_turn, java, lucene
-from passagework.indexes.lucene_writer import CONTENTS, EXPANSION, WORDS, key_query, open_directory
+from passagework.indexes.lucene_writer import (
+    CONTENTS,
+    EXPANSION,
+    LANGUAGE,
+    WORDS,
+    key_query,
+    open_directory,
+)
+from passagework.indexes.matching import phrase_analyzer
 from passagework.indexes.ranked import NOTHING, Ranked, ranked, top_with_ties
 
 # The text index's folder. Beside any index lie the key and the catalog row of each Lucene document.
@@ -20,6 +28,16 @@ KEYS = "{}.keys.npy"
 ROWS = "{}.rows.npy"
 _HIT = np.dtype([("number", np.int32), ("score", np.float32)])
 _LONGEST_PLAIN_TERM = 127  # WhitespaceAnalyzer cuts a word at 255 UTF-16 units.
+
+
+class Clause(NamedTuple):
+    """A term, or terms within `slop` moves of being a phrase, in the entries of one language."""
+
+    language: str
+    field: str
+    weight: float
+    slop: int
+    terms: Sequence[str]
 
 
 class LuceneIndex:
@@ -35,6 +53,18 @@ class LuceneIndex:
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    @cached_property
+    @in_turn
+    def languages(self) -> list[str]:
+        """Those in which typed words are matched. There are none if it has no field for that."""
+        return list(java("passagework.Searches").values(self._reader, LANGUAGE))
+
+    @in_turn
+    def sum(self, clauses: Sequence[Clause]) -> Any:
+        """A query to add to a search, or None."""
+        lines = "\n".join(" ".join(map(str, (*one[:-1], *one.terms))) for one in clauses)
+        return java("passagework.Searches").sum(lines, len(self.languages) > 1) if lines else None
 
     def terms(self, text: str) -> list[str]:
         return terms(text, self.language)
@@ -57,10 +87,13 @@ class LuceneIndex:
     @in_turn
     def containing(self, text: str, *, exact: bool) -> np.ndarray:
         """A mask of the passages whose own text has these words in order, stemmed or `exact`."""
-        if exact or not self.terms(text):
-            field, chosen = WORDS, words_analyzer(self.language)
-        else:
-            field, chosen = CONTENTS, analyzer(self.language)
+        whole = phrase_analyzer() if self.languages else words_analyzer(self.language)
+        mask = self._with_phrase(WORDS, whole, text)
+        if not exact:
+            mask |= self._with_phrase(CONTENTS, analyzer(self.language), text)
+        return mask
+
+    def _with_phrase(self, field: str, chosen: Any, text: str) -> np.ndarray:
         mask = np.zeros(len(self), dtype=bool)
         if (query := lucene("util.QueryBuilder")(chosen).createPhraseQuery(field, text)) is None:
             return mask
@@ -84,33 +117,44 @@ class LuceneIndex:
         b: float,
         expansion: float = 0,
         allowed: Allowed | None = None,
+        added: Any = None,
     ) -> Ranked:
-        """BM25 over weighted terms. With an `expansion` weight it is BM25F over both fields."""
+        """BM25 over weighted terms. With an `expansion` weight it is BM25F over both fields.
+
+        `added` is a query from `sum`.
+        """
         # Lucene takes no field weight under 1. Scaling both fields and k1 alike gives the same.
         scale = 1 / expansion if 0 < expansion < 1 else 1
-        fields = {CONTENTS: scale, EXPANSION: max(expansion, 1)} if expansion else None
-        return self._top(weights, fields, self._searcher(k1 * scale, b), depth, allowed)
+        query = self._query(weights, _fields(expansion, scale), added, allowed)
+        return self._top(query, self._searcher(k1 * scale, b), depth)
+
+    @in_turn
+    def rescored(
+        self,
+        weights: Mapping[str, float],
+        expansion: float,
+        added: Any,
+        rows: np.ndarray,
+        settings: Sequence[tuple[float, float]],
+    ) -> np.ndarray:
+        """For each k1 and b, the score that `search` would give each of `rows`, or else 0."""
+        scores, numbers = np.zeros((len(settings), len(rows))), self._numbers[rows]
+        query, order = self._query(weights, _fields(expansion), added, None), np.argsort(numbers)
+        for some, pair in zip(scores, settings if query and len(rows) else (), strict=False):
+            asked = self._searcher(*pair), query, numbers[order].tolist()
+            some[order] = java("passagework.Searches").scores(*asked, pass_by_reference=False)
+        return scores
 
     @in_turn
     def search_impacts(
         self, weights: Mapping[str, float], depth: int, allowed: Allowed | None
     ) -> Ranked:
         """The dot product of the query's and the passages' integer weights."""
-        return self._top(weights, None, self._searcher(), depth, allowed)
+        return self._top(self._query(weights, None, None, allowed), self._searcher(), depth)
 
-    def _top(
-        self,
-        weights: Mapping[str, float],
-        fields: dict[str, float] | None,
-        searcher: Any,
-        depth: int,
-        allowed: Allowed | None,
-    ) -> Ranked:
-        if not weights or not len(self):
+    def _top(self, query: Any, searcher: Any, depth: int) -> Ranked:
+        if query is None or not len(self):
             return NOTHING
-        query = None if fields or allowed else _bag_of_words(weights)
-        if query is None:
-            query = self._query(weights, fields, allowed)
 
         def fetch(count: int) -> Ranked:
             packed = java("passagework.Searches").top(searcher, query, min(count, len(self)))
@@ -120,15 +164,28 @@ class LuceneIndex:
         return top_with_ties(fetch, depth)
 
     def _query(
-        self, weights: Mapping[str, float], fields: dict[str, float] | None, allowed: Allowed | None
+        self,
+        weights: Mapping[str, float],
+        fields: dict[str, float] | None,
+        added: Any,
+        allowed: Allowed | None,
     ) -> Any:
-        occur = lucene("search.BooleanClause$Occur")
-        builder, should = lucene("search.BooleanQuery$Builder")(), occur.SHOULD
-        for term, weight in sorted(weights.items()):
+        """None if there is nothing to search for."""
+        bag = _bag_of_words(weights) if weights and not fields else None
+        clauses = [one for one in (bag, added) if one is not None]
+        for term, weight in sorted(weights.items()) if bag is None else ():
             clause = _clause(term, fields)
-            if weight != 1:
-                clause = lucene("search.BoostQuery")(clause, float(weight))
-            builder.add(clause, should)
+            clauses += [
+                clause if weight == 1 else lucene("search.BoostQuery")(clause, float(weight))
+            ]
+        if not clauses or (len(clauses) == 1 and not allowed):
+            return next(iter(clauses), None)
+        occur, builder = (
+            lucene("search.BooleanClause$Occur"),
+            lucene("search.BooleanQuery$Builder")(),
+        )
+        for clause in clauses:
+            builder.add(clause, occur.SHOULD)
         if allowed:
             builder.setMinimumNumberShouldMatch(1)
             few = allowed.count * 2 < len(self)  # Name whichever set is the smaller.
@@ -158,6 +215,10 @@ class LuceneIndex:
             searcher.setSimilarity(similarity)
             self._searchers[k1_and_b] = searcher
         return self._searchers[k1_and_b]
+
+
+def _fields(expansion: float, scale: float = 1) -> dict[str, float] | None:
+    return {CONTENTS: scale, EXPANSION: max(expansion, 1)} if expansion else None
 
 
 def _bag_of_words(weights: Mapping[str, float]) -> Any:

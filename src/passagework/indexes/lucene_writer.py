@@ -1,12 +1,14 @@
 """Writing a Lucene index that stock Pyserini can open."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
+from passagework.indexes import matching
 from passagework.indexes.analysis import analyzer, words_analyzer
 from passagework.indexes.java import in_turn, java, lucene
 from passagework.workers import cores
@@ -14,11 +16,13 @@ from passagework.workers import cores
 # Raise this when the fields change, so that no index mixes two layouts.
 VERSION = 1
 
-# Fields, as include/java/Batches.java fills them.
 CONTENTS = "contents"
 EXPANSION = "expansion"
 WORDS = "words"
+TERMS = "terms"
+# include/java/Batches.java adds these two.
 KEY = "key"
+LANGUAGE = "language"
 _WEIGHT_MARK = "\x01"
 
 
@@ -32,10 +36,27 @@ def parse_impacts(text: str) -> dict[str, int]:
     return {term: int(weight) for term, weight in pairs}
 
 
-def _text_analyzer(language: str) -> Any:
-    by_field = java("java.util.HashMap")()
-    by_field.put(WORDS, words_analyzer(language))
-    return lucene("analysis.miscellaneous.PerFieldAnalyzerWrapper")(analyzer(language), by_field)
+class Field(NamedTuple):
+    name: str
+    column: str
+    """Of the entries."""
+    analyzer: Callable[[], Any] | None = None
+    """By default, the one for typed words in each entry's `language`."""
+    positions: bool = False
+    stored: bool = False
+    norms: bool = True
+
+
+def text_fields(language: str, *, typed: bool) -> list[Field]:
+    """Anserini's fields. With `typed`, also those in which words match as people type them."""
+    usual = partial(analyzer, language)
+    phrases = matching.phrase_analyzer if typed else partial(words_analyzer, language)
+    return [
+        Field(CONTENTS, CONTENTS, usual, positions=True, stored=True),
+        Field(WORDS, CONTENTS, phrases, positions=True),
+        Field(EXPANSION, EXPANSION, usual),
+        *[Field(TERMS, TERMS, positions=True)] * typed,
+    ]
 
 
 def _impact_analyzer() -> Any:
@@ -45,6 +66,9 @@ def _impact_analyzer() -> Any:
     builder = lucene("analysis.custom.CustomAnalyzer").builder()
     builder.withTokenizer("whitespace", java("java.util.HashMap")())
     return builder.addTokenFilter("delimitedTermFrequency", options).build()
+
+
+IMPACT_FIELDS = [Field(CONTENTS, CONTENTS, _impact_analyzer, norms=False)]
 
 
 def open_directory(folder: Path) -> Any:
@@ -61,8 +85,11 @@ class LuceneWriter:
     """Creates an index, or changes the one in `folder`. Lucene never edits a file in place."""
 
     @in_turn
-    def __init__(self, folder: Path, language: str | None, passages: int) -> None:
-        """With no `language` it is an impact index. `passages` is the size that it will have."""
+    def __init__(self, folder: Path, fields: Sequence[Field], passages: int) -> None:
+        """`passages` is the size that it will have."""
+        self._fields, by_field = fields, java("java.util.HashMap")()
+        for name, chosen in [(one.name, one.analyzer()) for one in fields if one.analyzer]:
+            by_field.put(name, chosen)
         policy = lucene("index.TieredMergePolicy")()
         policy.setForceMergeDeletesPctAllowed(0.0)
         # A deletion rewrites its whole segment. With several, that is less work, and parallel.
@@ -71,7 +98,7 @@ class LuceneWriter:
         merges.setMaxMergesAndThreads(cores() + 5, cores())
         merges.disableAutoIOThrottle()
         config = lucene("index.IndexWriterConfig")(
-            _impact_analyzer() if language is None else _text_analyzer(language)
+            lucene("analysis.miscellaneous.PerFieldAnalyzerWrapper")(analyzer("en"), by_field)
         )
         config.setMergePolicy(policy)
         config.setMergeScheduler(merges)
@@ -79,7 +106,9 @@ class LuceneWriter:
         config.setUseCompoundFile(False)
         config.setCommitOnClose(False)
         self._writer = lucene("index.IndexWriter")(open_directory(folder), config)
-        self._batches = java("passagework.Batches")(self._writer, language is None, cores())
+        self._batches = java("passagework.Batches")(self._writer, cores())
+        for name, _, own, *options in fields:
+            self._batches.column(name, *options, own is None)
 
     def __enter__(self) -> Self:
         return self
@@ -96,8 +125,13 @@ class LuceneWriter:
 
     @in_turn
     def add(self, entries: pa.RecordBatch) -> None:
-        """An entry's `key` changes whenever its `passage_id`, `contents` or `expansion` does."""
-        columns = [entries[name] for name in ("passage_id", "contents", "expansion")]
+        """An entry's `key` changes whenever its `passage_id`, its language or a field does."""
+        languages = pa.repeat("", entries.num_rows)
+        if not all(field.analyzer for field in self._fields):
+            languages = entries[LANGUAGE]
+            for code in languages.unique().to_pylist():
+                self._batches.language(code, matching.terms_analyzer(code))
+        columns = [entries["passage_id"], languages, *(entries[f.column] for f in self._fields)]
         _, offsets, text = pa.concat_arrays(columns).buffers()
         buffers = entries["key"].to_numpy(), offsets, text
         self._batches.add(*(memoryview(one).tobytes() for one in buffers), pass_by_reference=False)

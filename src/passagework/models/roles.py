@@ -7,6 +7,13 @@ from passagework.workspace.manifest import Model
 
 # Their cards list more languages, or none, but their vocabulary and training are English.
 _ENGLISH_FAMILIES = ("flan-t5", "doc2query-t5", "monot5", "all-minilm", "ms-marco-minilm")
+# From this share of a corpus in other languages, English-only models are a poor choice.
+MUCH_NOT_ENGLISH = 0.25
+
+
+def _is_english_only(model: Model) -> bool:
+    name = Path(model.name).name.lower()
+    return model.languages == ("en",) or name.startswith(_ENGLISH_FAMILIES)
 
 
 class Role(NamedTuple):
@@ -20,13 +27,13 @@ class Role(NamedTuple):
     """Whether the OpenAI API has a route for it."""
 
     def language_warning(self, model: Model, language: str) -> str | None:
-        name = Path(model.name).name.lower()
-        if language == "en" or not (
-            model.languages == ("en",) or name.startswith(_ENGLISH_FAMILIES)
-        ):
+        return None if language == "en" else self.english_warning(model, f"language is {language}")
+
+    def english_warning(self, model: Model, but: str) -> str | None:
+        if not _is_english_only(model):
             return None
         return (
-            f"{model.name} is an English-only model, but language is {language}. Set {self.key} "
+            f"{model.name} is an English-only model, but {but}. Set {self.key} "
             f"to a multilingual one such as {self.multilingual}, or turn that stage off."
         )
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passagework.indexes.ranked import Ranked, ranked
+from passagework.indexes.ranked import NOTHING, Ranked, ranked
 
 # Fusion looks at this many passages from each retriever however many hits are asked for, so that
 # the top of a ranking does not depend on k.
@@ -20,6 +20,12 @@ class Leg(NamedTuple):
     """Passages that it does not return score zero."""
     document_of: np.ndarray | None = None
     """If given, each passage in the ranking stands for all of its document's."""
+
+    def offered(self, found: np.ndarray) -> np.ndarray | slice:
+        """A passage that only stands for its document is no hit if others of it were `found`."""
+        if self.document_of is None:
+            return slice(None)
+        return np.isin(self.document_of[self.ranking.rows], self.document_of[found], invert=True)
 
     def shares(self, rows: np.ndarray, method: str = "scores") -> np.ndarray:
         """Of each of `rows`: NaN for one that is not in its pool."""
@@ -49,14 +55,18 @@ def normalised(ranking: Ranked, *, sparse: bool, method: str = "scores") -> np.n
 
 def fuse(legs: Sequence[Leg], method: str) -> Ranked:
     """A weighted sum of shares. Passages outside every pool follow, below zero."""
-    rows = np.unique(np.concatenate([leg.ranking.rows for leg in legs]))
+    own = [leg.ranking.rows[:POOL] for leg in legs if leg.document_of is None]
+    offered = [leg.offered(np.concatenate([NOTHING.rows, *own])) for leg in legs]
+    rows = np.unique(
+        np.concatenate([leg.ranking.rows[kept] for leg, kept in zip(legs, offered, strict=True)])
+    )
     pooled, beyond = np.zeros(len(rows)), np.full(len(rows), -np.inf)
-    for leg in legs:
+    for leg, kept in zip(legs, offered, strict=True):
         pooled += np.nan_to_num(leg.shares(rows, method))
         shares = leg.weight * normalised(leg.ranking, sparse=leg.sparse, method=method)
-        places = np.searchsorted(rows, leg.ranking.rows)
+        places = np.searchsorted(rows, leg.ranking.rows[kept])
         shares[POOL:] -= 1e-9
-        beyond[places] = np.maximum(beyond[places], shares)
+        beyond[places] = np.maximum(beyond[places], shares[kept])
     return ranked(rows, np.where(beyond < 0, beyond, pooled))
 
 

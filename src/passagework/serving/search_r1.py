@@ -43,7 +43,8 @@ def retrieve(service: Service, asked: Retrieval, access: Access) -> dict[str, An
 
 
 def _entry(hit: dict[str, Any]) -> dict[str, Any]:
-    title, text = " ".join(hit.get("title", "").split()), hit["snippet"]
+    title = " ".join(hit.get("title", "").split())
+    text = "\n".join(filter(None, [hit.get("table_header"), hit["snippet"]]))
     # Search-R1 reads the first line of `contents` as the title.
     document = {"id": hit["docid"], "title": title, "text": text, "contents": f'"{title}"\n{text}'}
     if "notes" in hit:

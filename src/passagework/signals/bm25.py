@@ -13,15 +13,16 @@ from passagework.build.probes import DEPTH, Prober
 from passagework.build.results import Passages, TextIndex
 from passagework.build.signal import Signal
 from passagework.build.stage import Forecast, Stage
+from passagework.indexes import matching
 from passagework.indexes.analysis import analyzer_name
 from passagework.indexes.lucene_index import TEXT
-from passagework.indexes.lucene_writer import VERSION
+from passagework.indexes.lucene_writer import VERSION, text_fields
 from passagework.indexes.ranked import Ranked
 from passagework.ranking.feedback import Rm3
 from passagework.ranking.request import Prepared
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
-from passagework.settings import Share
+from passagework.settings import Key, Share, Switch
 from passagework.signals import doc2query
 from passagework.systems import Retriever, System
 from passagework.tuning.lexical import LexicalScores
@@ -31,12 +32,16 @@ from passagework.workspace import tables
 _K1 = (0.6, 0.9, 1.2, 1.6, 2.2, 3.0, 3.8, 6.0, 10.0)
 _B = (0.2, 0.4, 0.6, 0.75, 0.87, 1.0)
 _DOC2QUERY = (0.0, 0.3, 1.0, 2.0)
+_RM3_SCALE = 4
 _BYTES_PER_CHARACTER = 1.26
 _NEEDS = Passages, *doc2query.STAGES
 
 
-class Bm25(Retriever):
-    kind: Literal["bm25"] = "bm25"
+# The `lexical` signal's section, since that signal's field is in this index.
+TYPED = Key("lexical", Switch, Switch())
+
+
+class TermRetriever(Retriever):
     k1: float = Field(default=0.9, ge=0, le=1000)
     b: Share = 0.4
     doc2query: float = Field(default=0, ge=0, le=100)
@@ -54,7 +59,7 @@ class Bm25(Retriever):
     def label(self) -> str:
         expansion = f", doc2query {self.doc2query:g}" if self.doc2query else ""
         feedback = ", rm3" * self.rm3 + ", reformulate" * self.reformulate
-        return f"bm25(k1 {self.k1:g}, b {self.b:g}{expansion}{feedback})"
+        return f"{self.kind}(k1 {self.k1:g}, b {self.b:g}{expansion}{feedback})"
 
     @property
     def uses(self) -> tuple[str, ...]:
@@ -64,6 +69,52 @@ class Bm25(Retriever):
         return self if signals.isdisjoint(self.uses) else self.model_copy(update={"doc2query": 0})
 
 
+class Bm25(TermRetriever):
+    kind: Literal["bm25"] = "bm25"
+
+
+def needs(one: TermRetriever, recipe: Recipe) -> dict[str, object]:
+    return {
+        "expand.enabled: true": doc2query.SETTINGS.of(recipe).enabled or not one.doc2query,
+        "a reformulate.model": recipe.reformulate.model or not one.reformulate,
+    }
+
+
+def feedback(recipe: Recipe) -> dict[str, list[dict[str, Any]]]:
+    learned = [{"rm3": False, "reformulate": True}] * bool(recipe.reformulate.model)
+    return {"feedback": [{"rm3": False}, {"rm3": True}], "reformulate": [{}, *learned]}
+
+
+def search_terms(
+    searcher: Searcher,
+    one: TermRetriever,
+    terms: list[str],
+    query: Prepared,
+    depth: int,
+    added: Any = None,
+) -> Ranked:
+    """With the terms that feedback adds. `added` is as for `LuceneIndex.search`."""
+    index = searcher.lucene
+
+    def search(weights: dict[str, float], count: int) -> Ranked:
+        return index.search(weights, count, one.k1, one.b, one.doc2query, query.allowed, added)
+
+    if one.reformulate:
+        assert searcher.setup.reformulator
+        networks = searcher.weights(searcher.setup.reformulator)
+        return searcher.reformulation.search(networks, terms, search, depth)
+    weights: dict[str, float] = dict(Counter(terms))
+    if one.rm3:
+        weights = searcher.once(Rm3, lambda: Rm3(index)).expand(weights, search)
+        if added is not None:  # RM3's weights sum to 1, which is nothing beside the rest.
+            weights = {term: _RM3_SCALE * len(terms) * share for term, share in weights.items()}
+    return search(weights, depth)
+
+
+def _layout(recipe: Recipe) -> tuple[object, ...]:
+    return recipe.language, *[matching.VERSION] * TYPED.of(recipe).enabled
+
+
 def _index(build: Build) -> TextIndex:
     """Hits' text comes from this index too, so the catalog is written with it."""
     language = build.recipe.language
@@ -71,8 +122,12 @@ def _index(build: Build) -> TextIndex:
         doc2query.write_expansions(build, db)
         db.execute(tables.sql_file("stages/passage_rows"))
         indexing.write_catalog(build, db)
+        db.execute("SET VARIABLE language = ?", [language])
         db.execute(tables.sql_file("stages/text_entries"))
-        stage.computed, stage.reused = indexing.write_lucene(build, db, TEXT, language)
+        fields = text_fields(language, typed=TYPED.of(build.recipe).enabled)
+        stage.computed, stage.reused = indexing.write_lucene(
+            build, db, TEXT, fields, *_layout(build.recipe)
+        )
     return TextIndex(analyzer=analyzer_name(language))
 
 
@@ -81,7 +136,7 @@ def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecas
         characters = tables.scalar(db, "SELECT sum(strlen(title) + strlen(text)) FROM passages")
     size = sum(path.stat().st_size for path in build.draft.glob("*.parquet"))
     count = max(changed, waiting.get(doc2query.NAME, 0))
-    if not build.declare(TEXT, VERSION, build.recipe.language):
+    if not build.declare(TEXT, VERSION, *_layout(build.recipe)):
         count = build.result(Passages).passages
     return Forecast(count, size + _BYTES_PER_CHARACTER * (characters or 0), 16_000)
 
@@ -103,26 +158,10 @@ class _Bm25(Signal):
         return {name: System(retrievers=(one,)) for name, one in named.items()}
 
     def completed(self, one: Bm25, recipe: Recipe) -> tuple[Retriever, dict[str, object]]:
-        return one, {
-            "expand.enabled: true": doc2query.SETTINGS.of(recipe).enabled or not one.doc2query,
-            "a reformulate.model": recipe.reformulate.model or not one.reformulate,
-        }
+        return one, needs(one, recipe)
 
     def search(self, searcher: Searcher, one: Bm25, query: Prepared, depth: int) -> Ranked:
-        index = searcher.lucene
-
-        def search(weights: dict[str, float], count: int) -> Ranked:
-            return index.search(weights, count, one.k1, one.b, one.doc2query, query.allowed)
-
-        terms = index.terms(query.words)
-        if one.reformulate:
-            assert searcher.setup.reformulator
-            networks = searcher.weights(searcher.setup.reformulator)
-            return searcher.reformulation.search(networks, terms, search, depth)
-        weights: dict[str, float] = dict(Counter(terms))
-        if one.rm3:
-            weights = searcher.once(Rm3, lambda: Rm3(index)).expand(weights, search)
-        return search(weights, depth)
+        return search_terms(searcher, one, searcher.lucene.terms(query.words), query, depth)
 
     def probes(self, prober: Prober) -> Iterator[tables.Row]:
         index = prober.searcher.lucene
@@ -131,8 +170,7 @@ class _Bm25(Signal):
         yield prober.row(TEXT, len(index), prober.build.result(Passages).passages, found)
 
     def variants(self, recipe: Recipe) -> dict[str, list[dict[str, Any]]]:
-        learned = [{"rm3": False, "reformulate": True}] * bool(recipe.reformulate.model)
-        return {"feedback": [{"rm3": False}, {"rm3": True}], "reformulate": [{}, *learned]}
+        return feedback(recipe)
 
     def tried_alone(self, trials: Trials, start: Bm25, recipe: Recipe) -> Scores:
         """The scores are recomputed from term counts, so that a whole grid takes a moment."""

@@ -26,7 +26,7 @@ from passagework.indexes.faiss_index import FaissIndex
 from passagework.indexes.ranked import Ranked, ranked
 from passagework.models.embedder import EmbedderSpec, embedder_spec, load_embedder
 from passagework.models.memo import memo
-from passagework.models.roles import Role
+from passagework.models.roles import MUCH_NOT_ENGLISH, Role
 from passagework.models.runtime import Runtime
 from passagework.ranking.feedback import rocchio
 from passagework.ranking.fusion import POOL
@@ -97,7 +97,7 @@ class Dense(Retriever):
 
 SETTINGS = Key("embed", Embed, Embed())
 EMBEDDERS: Key[dict[str, EmbedderSpec]] = Key("embedders", dict[str, EmbedderSpec], {})
-_ROLE = Role("embed.model", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
+_ROLE = Role("embed.model", "ibm-granite/granite-embedding-97m-multilingual-r2")
 # An index is named for its embedder, with a suffix if it holds the generated queries.
 _FOLDER, _SIGNAL, _QUERIES = "faiss/", "dense.", "+queries"
 # Doc2Query++ scores a passage as this share of its best query's similarity, and the rest its own.
@@ -179,7 +179,17 @@ def _jobs(recipe: Recipe, setup: Setup) -> list[Job]:
     return _of_passages(recipe, setup) + _of_queries(recipe, setup)
 
 
+def _warn_of_other_languages(build: Build, job: Job, db: tables.Database) -> None:
+    """A recipe whose `language` is not English has had its warning already."""
+    share = tables.scalar(db, "SELECT avg((language != 'en')::INTEGER) FROM passages") or 0
+    if build.recipe.language == "en" and share >= MUCH_NOT_ENGLISH:
+        but = f"{share:.0%} of the passages are in other languages"
+        if warning := _ROLE.english_warning(job.model, but):
+            build.warn(warning)
+
+
 def _write(build: Build, job: Job, db: tables.Database) -> int:
+    _warn_of_other_languages(build, job, db)
     name, model = _FOLDER + job.signal.removeprefix(_SIGNAL), job.cache(build).folder.name
     made_from, kind = [build.inputs["passages.parquet"]], SETTINGS.of(build.recipe).index
     made_from += [digest(doc2query.view_kept(build, db))] if job.after else []
@@ -235,8 +245,8 @@ class _Dense(Signal):
         if _embeds_queries(recipe):
             named["dense+doc2query"] = (Dense(doc2query=True),)
         expanded = {"doc2query": float(doc2query.SETTINGS.of(recipe).enabled)}
-        lexical = earlier["best"].retrievers[0].model_copy(update=expanded)
-        named["hybrid"] = named["best"] = (lexical, *dense)
+        lexical, *others = earlier["best"].retrievers
+        named["hybrid"] = named["best"] = (lexical.model_copy(update=expanded), *others, *dense)
         return {name: System(retrievers=retrievers) for name, retrievers in named.items()}
 
     def completed(self, one: Dense, recipe: Recipe) -> tuple[Retriever, dict[str, object]]:

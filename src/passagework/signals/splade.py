@@ -13,7 +13,7 @@ from passagework.build.job import Encoder, Job, texts
 from passagework.build.one_model import OneModel
 from passagework.build.probes import DEPTH
 from passagework.indexes.lucene_index import LuceneIndex
-from passagework.indexes.lucene_writer import impact_text, parse_impacts
+from passagework.indexes.lucene_writer import IMPACT_FIELDS, impact_text, parse_impacts
 from passagework.indexes.ranked import Ranked
 from passagework.models.memo import memo
 from passagework.models.runtime import Runtime
@@ -61,7 +61,9 @@ class _Splade(OneModel):
     def write(self, build: Build, job: Job, db: tables.Database) -> int:
         db.execute(tables.sql_file("stages/passage_rows"))
         db.execute(tables.sql_file("stages/impact_entries"))
-        return indexing.write_lucene(build, db, self.name, job.cache(build).folder.name)[0]
+        return indexing.write_lucene(
+            build, db, self.name, IMPACT_FIELDS, job.cache(build).folder.name
+        )[0]
 
     def open(self, folder: Path, setup: Setup) -> LuceneIndex:
         return LuceneIndex(folder, self.name, setup.language)

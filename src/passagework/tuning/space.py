@@ -29,7 +29,7 @@ def fusion(system: System, recipe: Recipe) -> list[System]:
     for weights in product(_WEIGHTS if len(legs) <= 4 else _WEIGHTS[::2], repeat=len(legs)):
         if first := next((weight for weight in weights if weight), None):
             ratios[tuple(weight / first for weight in weights)] = None
-    return [
+    tried = [
         System(
             retrievers=tuple(
                 leg.model_copy(update={"weight": weight})
@@ -39,6 +39,7 @@ def fusion(system: System, recipe: Recipe) -> list[System]:
         )
         for weights in ratios
     ]
+    return list(dict.fromkeys([*tried, system]))
 
 
 def rerank(system: System, recipe: Recipe) -> list[System]:

@@ -1,0 +1,94 @@
+"""Is the agent handed the answer? `python -m benchmarks.answers [lexical] [ideas] [models]`.
+
+The builds are given no judgments. Defaults were chosen on the questions at even positions, so the
+others are also shown on their own.
+"""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy.stats import bootstrap
+
+import passagework
+from benchmarks.common import OUTPUTS, Bench, data, read_jsonl, report
+from passagework.evaluation.answers import Handed, answer_words, answered, page_recall
+from passagework.hits import Hit
+
+FILES = {"aws-docs": "files.tar.gz", "financebench": "files"}
+AIMS = {
+    ("aws-docs", "answer handed over"): (0.86, 0.92),
+    ("aws-docs", "right document first"): (0.72, 0.80),
+    ("financebench", "page recall at 10"): (0.45, 0.55),
+}
+BUDGET = 1250
+# Neither set has a scanned page that a question is about.
+NO_OCR = "ocr.enabled=false"
+
+
+def measured(question: dict[str, Any], hits: list[Hit]) -> dict[str, float]:
+    docid = question["docid"]
+    scores = {"right document first": float(bool(hits) and hits[0].docid == docid)}
+    if "pages" in question:
+        pages = {(docid, page) for page in question["pages"]}
+        return scores | {"page recall at 10": page_recall(((h.docid, h.page) for h in hits), pages)}
+    wanted = {docid: [answer_words(question["answer"])]}
+    return scores | {"answer handed over": answered(map(Handed, hits), wanted, BUDGET)}
+
+
+def with_interval(values: np.ndarray) -> str:
+    low, high = bootstrap((values,), np.mean, method="percentile", rng=0).confidence_interval
+    return f"{values.mean():.2f} ({low:.2f} to {high:.2f})"
+
+
+def built(name: str, preset: str, *settings: str) -> Bench:
+    options = "--source", data(name) / FILES[name], "--preset", preset
+    bench = Bench(f"{name}-{preset}", *options, settings=[NO_OCR, *settings], cache=OUTPUTS)
+    bench.build()
+    return bench
+
+
+def show(name: str, bench: Bench, systems: Iterable[str], label: str = "", aim: int = 0) -> None:
+    corpus, questions = passagework.open(bench.root), read_jsonl(data(name) / "questions.jsonl")
+    for system in systems:
+        rows = [measured(one, corpus.search(one["text"], 100, system)) for one in questions]
+        for measure in rows[0]:
+            values = np.array([row[measure] for row in rows])
+            what = f"{name}, {label or system}: {measure}"
+            figure = f"{with_interval(values)}; not chosen on: {with_interval(values[1::2])}"
+            if system == "best" and (aims := AIMS.get((name, measure))):
+                report(what, figure, f"at least {aims[aim]}", bool(values.mean() >= aims[aim]))
+            else:
+                report(what, figure)
+
+
+def lexical() -> None:
+    for name in FILES:
+        show(name, built(name, "lexical"), ["best"])
+
+
+def ideas() -> None:
+    """Each row adds one idea to the row before."""
+    untuned = "tune.enabled=false", "synthetic.passages=0"
+    for name in FILES:
+        plain = "chunk.structure=false", "lexical.enabled=false", "document.enabled=false"
+        show(name, built(name, "lexical", *untuned, *plain), ["bm25"], "BM25")
+        bench = built(name, "lexical", *untuned, "systems.words.retrievers=lexical")
+        show(name, bench, ["bm25"], "passages along the structure")
+        show(name, bench, ["words"], "words as typed")
+        show(name, bench, ["lexical"], "the document's score")
+
+
+def models() -> None:
+    # Doc2query would take hours for each set on two cores.
+    for name in FILES:
+        bench = built(name, "cpu", "expand.enabled=false")
+        show(name, bench, ["dense", "hybrid", "hybrid+rerank", "best"], aim=1)
+
+
+PARTS = {part.__name__: part for part in (lexical, ideas, models)}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

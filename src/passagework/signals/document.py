@@ -1,0 +1,135 @@
+"""A document's own score, from its name, its opening and its whole text. Its passages share it."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from passagework.build import indexing
+from passagework.build.context import Build
+from passagework.build.probes import Prober
+from passagework.build.results import Documents, Indexed, Passages
+from passagework.build.signal import Signal
+from passagework.build.stage import Forecast, Stage
+from passagework.indexes import matching
+from passagework.indexes.allowed import Allowed
+from passagework.indexes.lucene_index import Clause, LuceneIndex
+from passagework.indexes.lucene_writer import VERSION, Field
+from passagework.indexes.ranked import Ranked
+from passagework.indexes.stop_words import telling
+from passagework.ranking.request import Prepared
+from passagework.ranking.searcher import Searcher
+from passagework.recipe import Recipe
+from passagework.settings import Key, Switch
+from passagework.systems import Retriever, System
+from passagework.workspace import tables
+
+SETTINGS = Key("document", Switch, Switch())
+_FOLDER = "document_index"
+_WEIGHTS = {"name": 1, "opening": 1, "text": 1.5}
+_K1, _B = 2, 0.75
+_SHARE = 0.75
+_BYTES_PER_CHARACTER = 0.1
+
+
+class ByDocument(Retriever):
+    kind: Literal["document"] = "document"
+
+
+def _write(build: Build) -> Indexed:
+    with build.timed(_FOLDER) as stage, build.database("documents", "passages") as db:
+        db.execute("SET VARIABLE language = ?", [build.recipe.language])
+        db.execute(tables.sql_file("stages/document_entries"))
+        fields = [Field(name, name) for name in _WEIGHTS]
+        stage.computed, stage.reused = indexing.write_lucene(
+            build, db, _FOLDER, fields, matching.VERSION
+        )
+    return Indexed()
+
+
+def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecast:
+    with build.database("documents") as db:
+        characters = tables.scalar(db, "SELECT sum(strlen(text)) FROM documents") or 0
+    if not build.declare(_FOLDER, VERSION, matching.VERSION):
+        changed = build.result(Passages).passages
+    return Forecast(changed, _BYTES_PER_CHARACTER * characters, 16_000)
+
+
+def _open(searcher: Searcher) -> LuceneIndex:
+    return searcher.once(
+        _FOLDER, lambda: LuceneIndex(searcher.folder, _FOLDER, searcher.setup.language)
+    )
+
+
+def _asked(index: LuceneIndex, text: str) -> Any:
+    words, clauses = text.split(), []
+    for language in index.languages:
+        kept, analyzer = telling(words, [language]) or words, matching.terms_analyzer(language)
+        terms = [term for some in matching.terms(analyzer, kept) for term in some]
+        # Files' names often run words together, as in `northstar-budget`.
+        joined = [f"{one}-{other}" for one, other in pairwise(kept) if one.isalpha()]
+        runs = [some[0] for some in matching.terms(analyzer, joined) if some]
+        for field, weight in _WEIGHTS.items():
+            asked = dict.fromkeys(terms if field == "text" else terms + runs)
+            clauses += [Clause(language, field, weight, 0, [term]) for term in asked]
+    return index.sum(clauses)
+
+
+class _Document(Signal):
+    settings, retriever, folders = (SETTINGS,), ByDocument, (_FOLDER,)
+    sparse = by_document = True
+    stages = (
+        Stage(
+            _FOLDER,
+            "Index each document as a whole.",
+            (Passages,),
+            Indexed,
+            _write,
+            enabled=lambda build: SETTINGS.of(build.recipe).enabled,
+            forecast=_forecast,
+        ),
+    )
+
+    def retrievers(self, recipe: Recipe) -> tuple[Retriever, ...]:
+        return (ByDocument(),) * SETTINGS.of(recipe).enabled
+
+    def systems(self, recipe: Recipe, earlier: Mapping[str, System]) -> dict[str, System]:
+        return {
+            name: System(retrievers=(*system.retrievers, ByDocument(weight=_SHARE)))
+            for name, system in earlier.items()
+            if name in ("lexical", "best") and SETTINGS.of(recipe).enabled
+        }
+
+    def search(self, searcher: Searcher, one: ByDocument, query: Prepared, depth: int) -> Ranked:
+        """Each document's first passage that is allowed."""
+        index, document_of = _open(searcher), searcher.catalog.document_of
+        rows, allowed = None, None
+        if query.allowed:
+            if self not in query.allowed.translated:
+                rows = np.flatnonzero(query.allowed.mask)
+                mask = np.bincount(document_of[rows], minlength=len(index)) > 0
+                query.allowed.translated[self] = rows, Allowed(mask)
+            rows, allowed = query.allowed.translated[self]
+        numbers, scores = index.search({}, depth, _K1, _B, 0, allowed, _asked(index, query.words))
+        firsts = np.searchsorted(document_of, numbers.astype(document_of.dtype))
+        return Ranked(firsts if rows is None else rows[np.searchsorted(rows, firsts)], scores)
+
+    def probes(self, prober: Prober) -> Iterator[tables.Row]:
+        """Each sampled passage's last words must be among those of its own document."""
+        if not SETTINGS.of(prober.build.recipe).enabled:
+            return
+        searcher, index = prober.searcher, _open(prober.searcher)
+
+        def found(row: int, text: str) -> Ranked | None:
+            if (asked := _asked(index, text[-300:])) is None:
+                return None
+            own = searcher.catalog.document_of[[row]]
+            (scores,) = index.rescored({}, 0, asked, own, [(_K1, _B)])
+            return Ranked(np.array([row])[scores > 0], scores[scores > 0])
+
+        probed = map(found, prober.sample, searcher.lucene.contents(prober.sample))
+        yield prober.row(_FOLDER, len(index), prober.build.result(Documents).documents, probed)
+
+
+SIGNAL = _Document()
