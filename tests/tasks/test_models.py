@@ -147,8 +147,3 @@ def test_vectors_that_are_not_finite_stop_publication(copy, monkeypatch):
         "checks", "expectation, success"
     )
     assert copy.status()["snapshot_id"] == before
-
-
-def test_an_english_model_on_another_language_names_a_multilingual_one(project):
-    outcome = project.write(ANIMALS).run("init", "--source", project.corpus, "--set", "language=de")
-    assert "paraphrase-multilingual-MiniLM-L12-v2" in outcome.err

@@ -5,6 +5,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from passagework.cli.multilingual import suited_to_languages
 from passagework.errors import InputError
 from passagework.judgments.questions import has_questions
 from passagework.progress import say
@@ -37,6 +38,9 @@ def init(arguments: Namespace) -> None:
     recipe = recipe_file.validate(settings, "The recipe")
     if any(source.path == "." for source in recipe.sources):
         raise InputError("A workspace cannot be its own source. Name another folder for it.")
+    recipe, notes = suited_to_languages(recipe, root, arguments.preset, arguments.set)
+    for note in notes:
+        say(note)
     for warning in check_inputs(recipe, root):
         say(f"Warning: {warning}")
     Workspace.create(root, recipe)
