@@ -3,8 +3,11 @@ CREATE OR REPLACE TABLE keyed AS
 SELECT
     row,
     passage_id,
-    (md5_number_lower(to_json([passage_id, text_hash, written]) || coalesce(language, '')) >> 1)::BIGINT AS key
+    (md5_number_lower(
+        concat(to_json([passage_id, text_hash, written]), language, chr(10) || written_context)
+    ) >> 1)::BIGINT AS key
 FROM rows
+LEFT JOIN contexts USING (passage_id)
 LEFT JOIN (SELECT key AS text_hash, md5(to_json(queries)) AS written FROM expansions)
     USING (text_hash);
 
@@ -13,9 +16,10 @@ SELECT
     keyed.key,
     passage_id,
     concat_ws(chr(10), nullif(title, ''), context, text) AS contents,
-    contents AS terms,
+    concat_ws(chr(10), contents, written_context) AS terms,
     coalesce(language, getvariable('language')) AS language,
     coalesce(array_to_string(expansions.queries, ' '), '') AS expansion
 FROM passages
 JOIN keyed USING (passage_id)
+LEFT JOIN contexts USING (passage_id)
 LEFT JOIN expansions ON expansions.key = passages.text_hash;

@@ -20,7 +20,7 @@ from passagework.workspace import recipe_file
 from passagework.workspace.root import Workspace
 
 SMTP = "airflow.providers.smtp.notifications.smtp.SmtpNotifier"
-MODELS = ("embed", "splade", "colbert", "expand", "refine", "embed_queries")
+MODELS = ("context", "embed", "splade", "colbert", "expand", "refine", "embed_queries")
 MODEL_TASKS = {f"{stage}.shards" for stage in ("ocr", *MODELS)}
 MODEL_TASKS |= {"synthesize", "tune", "evaluate", "gate"}
 TUNED = {

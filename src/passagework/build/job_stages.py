@@ -22,7 +22,7 @@ _FIRST_BATCH = 16
 _BATCH_SECONDS = 10
 
 
-def model_stage(name: str, doc: str, jobs: Jobs, *after: Stage) -> Stage:
+def model_stage(name: str, doc: str, jobs: Jobs, *after: Stage | type[Passages]) -> Stage:
     def plan(build: Build) -> Encoded:
         return Encoded(shards=_plan(build, name, jobs(build.recipe, build.setup)))
 

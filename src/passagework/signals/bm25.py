@@ -23,7 +23,7 @@ from passagework.ranking.request import Prepared
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
 from passagework.settings import Key, Share, Switch
-from passagework.signals import doc2query
+from passagework.signals import context, doc2query
 from passagework.systems import Retriever, System
 from passagework.tuning.lexical import LexicalScores
 from passagework.tuning.trials import Scores, Trials
@@ -34,7 +34,7 @@ _B = (0.2, 0.4, 0.6, 0.75, 0.87, 1.0)
 _DOC2QUERY = (0.0, 0.3, 1.0, 2.0)
 _RM3_SCALE = 4
 _BYTES_PER_CHARACTER = 1.26
-_NEEDS = Passages, *doc2query.STAGES
+_NEEDS = Passages, context.STAGE, *doc2query.STAGES
 
 
 # The `lexical` signal's section, since that signal's field is in this index.
@@ -122,6 +122,7 @@ def _index(build: Build) -> TextIndex:
         doc2query.write_expansions(build, db)
         db.execute(tables.sql_file("stages/passage_rows"))
         indexing.write_catalog(build, db)
+        context.view_lines(build, db)
         db.execute("SET VARIABLE language = ?", [language])
         db.execute(tables.sql_file("stages/text_entries"))
         fields = text_fields(language, typed=TYPED.of(build.recipe).enabled)
@@ -135,7 +136,7 @@ def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecas
     with build.database("passages") as db:
         characters = tables.scalar(db, "SELECT sum(strlen(title) + strlen(text)) FROM passages")
     size = sum(path.stat().st_size for path in build.draft.glob("*.parquet"))
-    count = max(changed, waiting.get(doc2query.NAME, 0))
+    count = max(changed, waiting.get(doc2query.NAME, 0), waiting.get(context.NAME, 0))
     if not build.declare(TEXT, VERSION, *_layout(build.recipe)):
         count = build.result(Passages).passages
     return Forecast(count, size + _BYTES_PER_CHARACTER * (characters or 0), 16_000)

@@ -36,7 +36,7 @@ from passagework.ranking.request import Prepared
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
 from passagework.settings import Key, Name, OneOrMore, Settings, Shorthand
-from passagework.signals import doc2query
+from passagework.signals import context, doc2query
 from passagework.systems import Retriever, System
 from passagework.workspace import tables, trained
 from passagework.workspace.cache import keyed
@@ -146,7 +146,7 @@ def _of_passages(recipe: Recipe, setup: Setup) -> list[Job]:
         measures = tables.sql_file("checks/embeddings")
         return Job(*model, measures, _SIGNAL + label, label, 5000, suite="embeddings")
 
-    return [job(*pair) for pair in EMBEDDERS.of(setup).items()]
+    return [context.reading(job(*pair), recipe, setup) for pair in EMBEDDERS.of(setup).items()]
 
 
 def _of_queries(recipe: Recipe, setup: Setup) -> list[Job]:
@@ -193,6 +193,7 @@ def _write(build: Build, job: Job, db: tables.Database) -> int:
     name, model = _FOLDER + job.signal.removeprefix(_SIGNAL), job.cache(build).folder.name
     made_from, kind = [build.inputs["passages.parquet"]], SETTINGS.of(build.recipe).index
     made_from += [digest(doc2query.view_kept(build, db))] if job.after else []
+    made_from += [tables.fingerprint(db, "FROM contexts")] if job.sees else []
     build.declare(name, *(inputs := (made_from + coverage.gaps(build, job), model, kind)))
     # An approximate index keeps the vectors of deleted passages, so a purge starts afresh.
     extends = build.declare(f"{name} model", model) and not build.plan.erasing
@@ -212,7 +213,7 @@ def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecas
 
 
 _EMBEDDING = (
-    model_stage("embed", "Embed new passages.", _of_passages),
+    model_stage("embed", "Embed new passages.", _of_passages, Passages, context.STAGE),
     model_stage("embed_queries", "Embed the generated queries.", _of_queries, *doc2query.STAGES),
 )
 _INDEXING = index_stage("faiss", "Write the FAISS indexes.", _write, *_EMBEDDING)

@@ -1,0 +1,3 @@
+SELECT characters
+FROM passages
+JOIN (SELECT key, length(line) AS characters FROM cached) ON key = text_hash
