@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -36,6 +37,7 @@ def stored(request, tmp_path_factory):
     where = [sys.executable, "-P", "-c", "import passagework; print(passagework.__file__)"]
     assert subprocess.check_output(where, env=environment, text=True).startswith(str(code))
     subprocess.run([sys.executable, "-P", released.__file__, folder], env=environment, check=True)
+    shutil.copytree(folder / "lexical", folder / "to upgrade")
     return folder
 
 
@@ -100,3 +102,27 @@ def test_a_released_workspace_searches_reports_rolls_back_and_rebuilds(stored, p
     stages = {"embed", "expand", "filter", "embed_queries"} if preset == "cpu" else set()
     assert {stage: project.computed()[stage] for stage in stages} == dict.fromkeys(stages, 0)
     assert "secret" not in project.found("marzipan")
+
+
+def test_a_released_workspace_takes_the_new_defaults_only_when_asked(stored):
+    project = Project(stored / "to upgrade")
+    expected = json.loads((project.folder / "expected.json").read_text())
+    recipe = (path := project.root / "recipe.yaml").read_text()
+
+    shown = project.run("upgrade").out
+    assert "chunk.structure: false -> true" in shown and "lexical.enabled: false -> true" in shown
+    assert f"where {expected['status']['passages']} are published" in shown
+    assert "A build would take" in shown and f"another candidate: {released.CANDIDATE}" in shown
+    assert "candidate already" in project.run("upgrade", "--build").err
+    project.act("candidate", "drop")
+    assert "passagework upgrade" in project.run("status").err
+
+    built = project.run("upgrade", "--build", "--minutes", 5)
+    assert "ready to compare" in built.out
+    assert "Read 67 records" in built.err  # That release kept no structure to cut along.
+    assert path.read_text() == recipe and released.answers(project) == expected["now"]
+
+    assert "Published" in project.act("candidate", "promote").out
+    assert project.found("purr", system="lexical") == ["cat"] and not project.found("marzipan")
+    assert "has all the lexical preset's defaults" in project.run("upgrade", "--build").out
+    assert not project.run("status").err and project.status()["candidate"] is None

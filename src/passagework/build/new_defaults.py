@@ -107,7 +107,7 @@ def _is_chosen(recipe: Recipe, key: str, preset: str, written: set[str]) -> bool
 
 def _differences(recipe: Recipe, preset: str, written: set[str]) -> Iterator[Change]:
     """The keys whose default has changed, where the recipe has not followed."""
-    then, now = released.then(preset), released.now(preset)
+    then, now = released.then(preset), released.now(preset, recipe.language)
     before, today = _as_recipe(then), _as_recipe(now)
     for key in now | then:
         old, new = _value(recipe, key), _value(today, key)
@@ -144,8 +144,6 @@ def _obstacle(recipe: Recipe, group: list[Change], preset: str, written: set[str
         return "your server runs this stage's model"
     if section == "embed" and recipe.navigate.model:
         return "navigate.model was trained on these vectors"
-    if recipe.language != "en" and f"{section}.model" in keys:
-        return f"the default was chosen for English, and language is {recipe.language}"
     return ""
 
 

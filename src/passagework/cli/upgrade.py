@@ -3,10 +3,13 @@
 import shlex
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 
 from passagework.build.new_defaults import Change, Offer, offer
 from passagework.cli.estimates import format_estimates
 from passagework.errors import InputError
+from passagework.recipe import Recipe
+from passagework.signals import context
 from passagework.terminal import one_line
 from passagework.workflows import candidate
 from passagework.workflows import upgrade as task
@@ -14,7 +17,7 @@ from passagework.workflows.dry_run import Preview
 from passagework.workspace.candidate import read_candidate
 from passagework.workspace.root import Workspace
 
-_EFFECTS = {
+EFFECTS = {
     "chunk.structure": "Cuts at headings, keeps rows and code lines whole, and indexes headings",
     "chunk.max_words": "Sets the most words that a passage may have",
     "mixed_languages": "Splits and analyses each document in its own language",
@@ -38,7 +41,7 @@ def upgrade(arguments: Namespace) -> None:
     workspace, folder = Workspace(arguments.directory), shlex.quote(str(arguments.directory))
     candidate.with_budget(recipe := workspace.recipe(), arguments.minutes)
     found = offer(recipe, workspace.root)
-    print(_format_offer(found, has_own_best="best" in recipe.systems))
+    print("\n\n".join([*_format_offer(found), *_advice(recipe, found)]))
     sys.stdout.flush()
     if not found.taken:
         return
@@ -54,11 +57,11 @@ def upgrade(arguments: Namespace) -> None:
     print(_next_step(workspace, found.settings, folder))
 
 
-def _format_offer(found: Offer, *, has_own_best: bool) -> str:
+def _format_offer(found: Offer) -> list[str]:
     def listed(heading: str, changes: list[Change]) -> list[str]:
         lines = [heading] * bool(changes)
         for one in changes:
-            note = one.obstacle or _EFFECTS.get(one.key, "A new default, described in recipe.md")
+            note = one.obstacle or EFFECTS.get(one.key, "A new default, described in recipe.md")
             lines.append(f"  {one.key}: {one_line(one.old)} -> {one.new}")
             lines.append(f"      {'Not taken: ' * bool(one.obstacle)}{one_line(note)}.")
         return lines
@@ -68,10 +71,18 @@ def _format_offer(found: Offer, *, has_own_best: bool) -> str:
         or [f"The recipe has all the {found.preset} preset's defaults that apply to it."],
         listed("These stay as they are:", found.kept),
         listed("Production shares these with a candidate, so set them yourself:", found.by_hand),
-        ["systems.best is your own, so it gains no new signal until you add one to it."]
-        * (has_own_best and bool(found.taken)),
     ]
-    return "\n\n".join("\n".join(part) for part in parts if part)
+    return ["\n".join(part) for part in parts if part]
+
+
+def _advice(recipe: Recipe, found: Offer) -> Iterator[str]:
+    if found.taken and "best" in recipe.systems:
+        yield "systems.best is your own, so it gains no new signal until you add one to it."
+    if recipe.servers and not context.SETTINGS.of(recipe).model:
+        yield (
+            "If one of your servers runs an LLM, it can write a line of context for each passage. "
+            "To try that, set context.model to its name in a candidate."
+        )
 
 
 def _format_cost(cost: Preview) -> str:

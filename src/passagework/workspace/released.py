@@ -22,8 +22,9 @@ def then(preset: str) -> dict[str, Any]:
     return _dotted(record["defaults"]) | _dotted(record["presets"][preset])
 
 
-def now(preset: str) -> dict[str, Any]:
-    return _dotted(recipe_file.preset(preset))
+def now(preset: str, language: str = "en") -> dict[str, Any]:
+    suited = recipe_file.preset("multilingual").get(preset, {}) if language != "en" else {}
+    return _dotted(recipe_file.preset(preset)) | _dotted(suited)
 
 
 def written_keys(root: Path) -> set[str]:
