@@ -1,4 +1,4 @@
-# BM25 alone. No neural model is loaded, but for OCR if there are scans.
+# Words alone. No neural model is loaded, but for OCR if there are scans.
 mixed_languages: true
 ocr: {enabled: true}
 chunk: {structure: true}
