@@ -106,5 +106,5 @@ def _next_step(workspace: Workspace, settings: list[str], folder: str) -> str:
             f"Promote or drop it, then run: {build}"
         )
     if not existing.is_ready:
-        return f"The candidate is not ready ({existing.progress}). To go on: {build}"
+        return f"These are the candidate's keys, and it is not ready yet. To go on: {build}"
     return f"Next: passagework candidate compare {folder}, then promote or drop."
