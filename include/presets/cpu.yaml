@@ -5,5 +5,5 @@ chunk: {structure: true}
 lexical: {enabled: true}
 document: {enabled: true}
 expand: {model: google/flan-t5-small}
-embed: {model: [sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2]}
-rerank: {model: cross-encoder/ms-marco-MiniLM-L6-v2}
+embed: {model: ibm-granite/granite-embedding-small-english-r2}
+rerank: {model: cross-encoder/ms-marco-MiniLM-L6-v2, blend: 0.75}

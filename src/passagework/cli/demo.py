@@ -26,7 +26,7 @@ def demo(arguments: Namespace) -> None:
     directory = arguments.directory or Path("demo-workspace")
     workspace = prepare(directory.expanduser().resolve())
     say(f"Running the Airflow DAG on the Python language reference, in {directory}.")
-    say("The first run downloads four small models, and Java if you have no JDK 21.")
+    say("The first run downloads three small models, and Java if you have no JDK 21.")
     began = time.monotonic()
 
     def show(line: str) -> None:

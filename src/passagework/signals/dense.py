@@ -102,6 +102,8 @@ _ROLE = Role("embed.model", "ibm-granite/granite-embedding-97m-multilingual-r2")
 _FOLDER, _SIGNAL, _QUERIES = "faiss/", "dense.", "+queries"
 # Doc2Query++ scores a passage as this share of its best query's similarity, and the rest its own.
 _QUERY_SHARE = 0.5
+# In `hybrid` the embedders share this weight, beside 1 for `lexical`. Beside `bm25` each has 1.
+_WEIGHT = 2
 
 _VECTOR = pa.list_(pa.float32())
 _EMBEDDINGS = keyed("embed", vector=_VECTOR, truncated=pa.bool_())
@@ -247,6 +249,8 @@ class _Dense(Signal):
             named["dense+doc2query"] = (Dense(doc2query=True),)
         expanded = {"doc2query": float(doc2query.SETTINGS.of(recipe).enabled)}
         lexical, *others = earlier["best"].retrievers
+        if bm25.TYPED.of(recipe).enabled:
+            dense = tuple(Dense(model=one.model, weight=_WEIGHT / len(dense)) for one in dense)
         named["hybrid"] = named["best"] = (lexical.model_copy(update=expanded), *others, *dense)
         return {name: System(retrievers=retrievers) for name, retrievers in named.items()}
 
