@@ -36,7 +36,7 @@ from passagework.ranking.request import Prepared
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
 from passagework.settings import Key, Name, OneOrMore, Settings, Shorthand
-from passagework.signals import context, doc2query
+from passagework.signals import bm25, context, doc2query
 from passagework.systems import Retriever, System
 from passagework.workspace import tables, trained
 from passagework.workspace.cache import keyed
