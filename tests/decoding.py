@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from passagework.indexes.java import java, lucene
-from passagework.indexes.lucene_writer import CONTENTS, EXPANSION, WORDS, open_directory
+from passagework.indexes.lucene_writer import open_directory
 from passagework.reports.database import connect
 
 
@@ -40,9 +40,10 @@ def _texts(path):
 def _lucene_texts(folder):
     """Stored fields, those of deleted documents too, and every term."""
     reader = lucene("index.DirectoryReader").open(open_directory(folder))
-    yield from java("passagework.Searches").contents(reader, list(range(reader.maxDoc())))
+    stored = java("passagework.Searches").contents(reader, list(range(reader.maxDoc())))
+    yield from filter(None, stored)
     for leaf in reader.leaves().toArray():
-        for field in (CONTENTS, EXPANSION, WORDS):
+        for field in lucene("index.FieldInfos").getIndexedFields(reader).toArray():
             terms = leaf.reader().terms(field)
             each = terms.iterator() if terms is not None else None
             while each is not None and (term := each.next()) is not None:

@@ -131,13 +131,14 @@ def test_tuning_compare_and_the_gate_go_by_the_measure_and_ignore_the_query_itse
         documents |= {f"d{n}": f"{long} Topic{n} means code{n}.", f"q{n}": query}
         judgment = {"docid": f"d{n}", "answer": f"code{n}"} if n % 2 else {"docid": f"d{n}#1"}
         questions[f"q{n}"] = {"text": query} | judgment
-    documents |= {f"other{n}": prose(-n, 120) for n in range(1, 200)}
+    documents |= {f"other{n}": prose(-n, 120) for n in range(1, 50)}
     settings = "chunk.max_words=120", "chunk.structure=false", "evaluate.words=3"
-    project.write(documents).init(*ask(project, questions), *settings, "tune.measure=Answered")
+    project.write(documents).init(*ask(project, questions), *settings, "tune.enabled=false")
     assert "50 of the 50 queries in 'test', such as 'q0', have a document" in project.build().err
     assert project.score("bm25") == pytest.approx(0.63, abs=0.005)
 
-    assert "Warning" not in project.set("evaluate.ignore_identical_ids=true").build().err
+    project.set("evaluate.ignore_identical_ids=true", "tune.enabled=true", "tune.measure=Answered")
+    assert "Warning" not in project.build().err
     assert project.score("bm25") == project.score("bm25", "Success@1") == 1
     assert (project.score("bm25", "Answered"), project.score("best", "Answered")) == (0, 1)
     assert project.latest("tuning", "measure") == [("Answered",)]
@@ -149,5 +150,6 @@ def test_tuning_compare_and_the_gate_go_by_the_measure_and_ignore_the_query_itse
     assert "Answered" in project.run("compare", "--try", "chunk.max_words=500").out
     ranking = project.sql("SELECT variant, measure, value, queries FROM variant_ranking")
     assert ranking == [("baseline", "Answered", 1, 50), ("chunk.max_words=500", "Answered", 0, 50)]
-    assert "Answered on 'test' fell" in project.set("chunk.max_words=500").build(expect=3).err
+    project.set("chunk.max_words=500", "tune.enabled=false")
+    assert "Answered on 'test' fell" in project.build(expect=3).err
     assert "PageR@10 needs judgments" in project.set("tune.measure=PageR@10").build(expect=2).err

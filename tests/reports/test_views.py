@@ -27,6 +27,11 @@ def test_another_system_is_recommended_only_on_real_evidence_from_trusted_judgme
         ("synthetic", "best", "bm25", True),
     ]
 
+    facts.sql("UPDATE tuning SET measure = 'Answered'")
+    for system, value in (("best", 1), ("bm25", 0)):
+        facts.add("query_scores", system=system, query_set="test", measure="Answered", value=value)
+    assert facts.sql("SELECT system FROM recommendation WHERE query_set = 'test'") == [("best",)]
+
 
 @pytest.mark.parametrize(
     ("ranks", "final_rank", "lost_at"),

@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     init.add_argument("--source", metavar="PATH", help="files, folders, globs or URLs", **many)
     init.add_argument("--feed", metavar="PATH", help="sources of upserts and deletes", **many)
-    init.add_argument("--queries", metavar="FILE", help="queries to measure quality on")
+    init.add_argument("--queries", metavar="FILE", help="queries, or questions with their docid")
     init.add_argument("--qrels", metavar="FILE", help="their judgments, a file per set", **many)
     init.add_argument("--preset", choices=_PRESETS, default="cpu")
     init.add_argument(
