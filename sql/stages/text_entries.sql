@@ -4,7 +4,12 @@ SELECT
     row,
     passage_id,
     (md5_number_lower(
-        concat(to_json([passage_id, text_hash, written]), language, chr(10) || written_context)
+        concat(
+            to_json([passage_id, text_hash, written]),
+            language,
+            headings[-1],
+            chr(10) || written_context
+        )
     ) >> 1)::BIGINT AS key
 FROM rows
 LEFT JOIN contexts USING (passage_id)
@@ -17,6 +22,7 @@ SELECT
     passage_id,
     concat_ws(chr(10), nullif(title, ''), context, text) AS contents,
     concat_ws(chr(10), contents, written_context) AS terms,
+    coalesce(headings[-1], '') AS heading,
     coalesce(language, getvariable('language')) AS language,
     coalesce(array_to_string(expansions.queries, ' '), '') AS expansion
 FROM passages

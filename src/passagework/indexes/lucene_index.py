@@ -37,7 +37,7 @@ class Clause(NamedTuple):
     field: str
     weight: float
     slop: int
-    terms: Sequence[str]
+    terms: tuple[str, ...]
 
 
 class LuceneIndex:

@@ -20,6 +20,7 @@ CONTENTS = "contents"
 EXPANSION = "expansion"
 WORDS = "words"
 TERMS = "terms"
+HEADING = "heading"
 # include/java/Batches.java adds these two.
 KEY = "key"
 LANGUAGE = "language"
@@ -55,7 +56,7 @@ def text_fields(language: str, *, typed: bool) -> list[Field]:
         Field(CONTENTS, CONTENTS, usual, positions=True, stored=True),
         Field(WORDS, CONTENTS, phrases, positions=True),
         Field(EXPANSION, EXPANSION, usual),
-        *[Field(TERMS, TERMS, positions=True)] * typed,
+        *[Field(TERMS, TERMS, positions=True), Field(HEADING, HEADING)] * typed,
     ]
 
 

@@ -72,7 +72,7 @@ def _asked(index: LuceneIndex, text: str) -> Any:
         runs = [some[0] for some in matching.terms(analyzer, joined) if some]
         for field, weight in _WEIGHTS.items():
             asked = dict.fromkeys(terms if field == "text" else terms + runs)
-            clauses += [Clause(language, field, weight, 0, [term]) for term in asked]
+            clauses += [Clause(language, field, weight, 0, (term,)) for term in asked]
     return index.sum(clauses)
 
 

@@ -1,7 +1,7 @@
 """BM25 in which words match as people type them, and words that are near each other count more."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from passagework.build.results import Passages
 from passagework.build.signal import Signal
 from passagework.indexes import matching
 from passagework.indexes.lucene_index import TEXT, Clause, LuceneIndex
-from passagework.indexes.lucene_writer import TERMS, WORDS
+from passagework.indexes.lucene_writer import HEADING, TERMS, WORDS
 from passagework.indexes.ranked import Ranked
 from passagework.indexes.stop_words import telling
 from passagework.ranking.request import Prepared
@@ -25,8 +25,10 @@ from passagework.tuning.trials import Scores, Trials
 from passagework.workspace.tables import Row
 
 # Beside a term as Anserini spells it, which has weight 1 and puts an exact spelling first.
-_TERM, _PAIR, _PHRASE = 2, 0.4, 4
-_SLOP, _MOST_PAIRS = 2, 32
+_TERM, _IN_HEADING, _PAIR, _RUN = 2, 1.2, 0.4, 0.6
+_SLOP, _RUN_WORDS = 2, 3
+# Looking for words together is slow, so it is done only for the start of a long query.
+_NEAR_WORDS = 32
 _GRID = list(product((0.6, 1.2, 2.2, 3.8, 6.0), (0.2, 0.4, 0.6, 0.75, 0.87)))
 _DOC2QUERY = (0.0, 1.0, 2.0)
 
@@ -49,20 +51,24 @@ def _asked(index: LuceneIndex, text: str) -> tuple[list[str], Any]:
     """Anserini's terms of a query, and the clauses to add to them. A repeated word counts once."""
     words = text.split()
     spelled = index.terms(" ".join(telling(words, index.languages)))
-    clauses = [one for language in index.languages for one in _clauses(words, language)]
-    return list(dict.fromkeys(spelled)), index.sum(clauses)
+    clauses = (one for language in index.languages for one in _clauses(words, language))
+    return list(dict.fromkeys(spelled)), index.sum(list(dict.fromkeys(clauses)))
 
 
 def _clauses(words: list[str], language: str) -> Iterator[Clause]:
-    if not (kept := telling(words, [language])):
-        kept, (phrase,) = words, matching.terms(matching.phrase_analyzer(), [" ".join(words)])
-        yield from [Clause(language, WORDS, _PHRASE, 0, phrase[:_MOST_PAIRS])] * bool(phrase)
+    kept = telling(words, [language]) or words
     analysed = [terms for terms in matching.terms(matching.terms_analyzer(language), kept) if terms]
-    for term in dict.fromkeys(term for terms in analysed for term in terms):
-        yield Clause(language, TERMS, _TERM, 0, [term])
+    for term in chain.from_iterable(analysed):
+        yield Clause(language, TERMS, _TERM, 0, (term,))
+        yield Clause(language, HEADING, _IN_HEADING, 0, (term,))
     # From the last part of one word to the first part of the next.
-    pairs = ((one[-1], other[:2][-1]) for one, other in pairwise(analysed[: _MOST_PAIRS + 1]))
-    yield from (Clause(language, TERMS, _PAIR, _SLOP, pair) for pair in dict.fromkeys(pairs))
+    for one, other in pairwise(analysed[:_NEAR_WORDS]):
+        yield Clause(language, TERMS, _PAIR, _SLOP, (one[-1], other[:2][-1]))
+    whole = matching.terms(matching.phrase_analyzer(), words[:_NEAR_WORDS])
+    for start in range(len(whole) - _RUN_WORDS + 1):
+        run = slice(start, start + _RUN_WORDS)
+        if all(whole[run]) and any(word in kept for word in words[run]):
+            yield Clause(language, WORDS, _RUN, 0, tuple(chain.from_iterable(whole[run])))
 
 
 class _Lexical(Signal):
