@@ -1,4 +1,4 @@
-"""Every method that has a trained model to hand, on Cranfield: the table in docs/ranking.md.
+"""Every method that has a trained model to hand, on Cranfield: the table in docs/models.md.
 
 No output of an earlier benchmark is reused, so that the workspace records a first build's times.
 """
@@ -7,6 +7,7 @@ import json
 from collections import defaultdict
 
 from benchmarks.common import WORK, Bench, data, judged, read_jsonl, write_jsonl
+from benchmarks.quality import PLAIN, TWO_EMBEDDERS
 
 MINILM, E5 = "all-MiniLM-L6-v2", "e5-small-v2"
 HYBRID = [{"kind": "bm25", "doc2query": 1}, "dense", {"kind": "dense", "model": E5}]
@@ -80,10 +81,11 @@ def convert_models(*settings: str) -> None:
 def main() -> None:
     untuned = "tune.enabled=false"
     settings = ["expand.embed=true", "colbert.enabled=true", f"systems={json.dumps(SYSTEMS)}"]
+    settings += [*PLAIN, TWO_EMBEDDERS, "rerank.blend=0"]
     rewriting = "rewrite={enabled: true, model: google/flan-t5-small}"
     convert_models(untuned, *settings)
     full = judged("methods", "cranfield", "cpu", untuned, rewriting, *settings, cache=None)
-    filtering = ["expand.enabled=true", "expand.keep=0.7"]
+    filtering = [*PLAIN, "expand.enabled=true", "expand.keep=0.7"]
     filtered = judged(
         "methods-filtered", "cranfield", "lexical", untuned, *filtering, cache=full.root / "cache"
     )

@@ -1,12 +1,21 @@
-"""Quality against published figures and our aims: `python -m benchmarks.quality [PART...]`."""
+"""Quality against published figures and our aims: `python -m benchmarks.quality [PART...]`.
+
+Defaults were chosen on SciFact's training queries and on the other sets' queries at even
+positions, so the queries at odd positions are also shown on their own.
+"""
 
 import sys
 
-from benchmarks.common import WHOLE, Bench, data, judged, report
+import numpy as np
+from scipy.stats import bootstrap
 
-HIDDEN = "tune.query_set=synthetic"
-# Doc2query and re-ranking take an hour on these larger sets on two cores.
+from benchmarks.common import WHOLE, Bench, data, judged, read_jsonl, report
+
+HIDDEN, UNTUNED = "tune.query_set=synthetic", "tune.enabled=false"
+# Doc2query and re-ranking take an hour on the larger sets on two cores.
 EMBEDDERS_ONLY = ("expand.enabled=false", "rerank.enabled=false")
+PLAIN = ("chunk.structure=false", "lexical.enabled=false", "document.enabled=false")
+TWO_EMBEDDERS = "embed.model=[sentence-transformers/all-MiniLM-L6-v2, intfloat/e5-small-v2]"
 
 
 def near(what: str, value: float, published: float, within: float) -> None:
@@ -15,6 +24,30 @@ def near(what: str, value: float, published: float, within: float) -> None:
 
 def at_least(what: str, value: float, aim: float) -> None:
     report(what, f"{value:.4f}", f"at least {aim}", value >= aim)
+
+
+def by_query(bench: Bench, dataset: str, system: str, step: int = 1) -> np.ndarray:
+    """nDCG@10 of each judged test query, or with a step of 2 of those at odd positions."""
+    asked = "system = ? AND query_set = 'test' AND measure = 'nDCG@10'"
+    values = dict(bench.sql(f"SELECT query_id, value FROM query_scores WHERE {asked}", system))
+    queries = read_jsonl(data(dataset) / "queries.jsonl")[step - 1 :: step]
+    return np.array([values[one["_id"]] for one in queries if one["_id"] in values])
+
+
+def with_interval(values: np.ndarray) -> str:
+    low, high = bootstrap((values,), np.mean, method="percentile", rng=0).confidence_interval
+    return f"{values.mean():.3f} ({low:.3f} to {high:.3f})"
+
+
+def held_out(bench: Bench, dataset: str, step: int = 2) -> float:
+    """Report each system on the queries that no default was chosen on. Returns `best`'s mean."""
+    best = by_query(bench, dataset, "best", step)
+    for system, everywhere in bench.scores().items():
+        values = by_query(bench, dataset, system, step)
+        lead = f"; best leads by {with_interval(best - values)}" if any(best != values) else ""
+        figure = f"{everywhere:.3f}; not chosen on: {with_interval(values)}{lead}"
+        report(f"{dataset}: {system} nDCG@10", figure)
+    return float(best.mean())
 
 
 def beside_fixed(name: str, scores: dict[str, float]) -> None:
@@ -68,30 +101,44 @@ def covid() -> None:
 
 
 def cranfield() -> None:
-    bench = judged("cranfield", "cranfield", "cpu")
-    scores, ap = bench.scores(), bench.scores("AP")
-    for system, value in scores.items():
-        report(f"Cranfield: {system} nDCG@10, AP", f"{value:.4f}, {ap[system]:.4f}")
+    bench = judged("cranfield", "cranfield", "cpu", "expand.enabled=false")
+    at_least("Cranfield: best nDCG@10, cross-validated", held_out(bench, "cranfield"), 0.46)
+    beside_fixed("Cranfield", bench.scores())
+
+
+def doc2query() -> None:
+    ap = judged("cranfield-expanded", "cranfield", "cpu", UNTUNED).scores("AP")
     gain = ap["bm25+doc2query"] - ap["bm25"]
     report("Cranfield: AP of bm25+doc2query minus bm25", f"{gain:.4f}", "above 0", gain > 0)
-    at_least("Cranfield: hybrid nDCG@10", scores["hybrid"], 0.41)
-    at_least("Cranfield: best nDCG@10, cross-validated", scores["best"], 0.43)
-    beside_fixed("Cranfield", scores)
 
 
 def hidden() -> None:
     # The re-ranker plays no part in tuning on generated queries.
-    scores = judged("cranfield-hidden", "cranfield", "cpu", HIDDEN, "rerank.enabled=false").scores()
+    scores = judged("cranfield-hidden", "cranfield", "cpu", HIDDEN, *EMBEDDERS_ONLY).scores()
     at_least(
         "Cranfield, judgments hidden: best minus hybrid", scores["best"] - scores["hybrid"], -0.005
     )
 
 
 def scifact() -> None:
-    scores = judged("scifact", "scifact", "cpu", WHOLE, *EMBEDDERS_ONLY, sets="train test").scores()
-    near("SciFact: all-MiniLM-L6-v2 nDCG@10", scores["dense:all-MiniLM-L6-v2"], 0.645, 0.01)
-    at_least("SciFact: best nDCG@10, tuned on train", scores["best"], 0.74)
-    beside_fixed("SciFact", scores)
+    bench = judged("scifact", "scifact", "cpu", WHOLE, *EMBEDDERS_ONLY, sets="train test")
+    near("SciFact: granite-embedding-small-english-r2", bench.scores()["dense"], 0.755, 0.01)
+    at_least("SciFact: best nDCG@10, tuned on train", held_out(bench, "scifact", step=1), 0.77)
+    beside_fixed("SciFact", bench.scores())
+
+
+def no_loss(*datasets: str) -> None:
+    """The preset against BM25 with MiniLM and E5, or for other languages against BM25 alone."""
+    for dataset in datasets or ("covid-qa", "xquad-en", "xquad-de", "xquad-zh"):
+        bench = judged(dataset, dataset, "cpu", UNTUNED, *EMBEDDERS_ONLY)
+        held_out(bench, dataset)
+        baseline = by_query(bench, dataset, "bm25", 2)
+        if dataset in ("covid-qa", "xquad-en"):
+            settings = UNTUNED, *EMBEDDERS_ONLY, *PLAIN, TWO_EMBEDDERS
+            baseline = by_query(judged("plain", dataset, "cpu", *settings), dataset, "best", 2)
+        gains = by_query(bench, dataset, "best", 2) - baseline
+        what = f"{dataset}: best minus the baseline ({baseline.mean():.3f})"
+        report(what, with_interval(gains), "no loss", bool(gains.mean() >= 0))
 
 
 def cacm() -> None:
@@ -102,12 +149,13 @@ def colbert() -> None:
     settings = [WHOLE, *EMBEDDERS_ONLY, "colbert.enabled=true"]
     scores = judged("scifact-colbert", "scifact", "cpu", *settings, sets="train test").scores()
     near("SciFact: ColBERTv2 nDCG@10", scores["colbert"], 0.693, 0.02)
-    at_least("SciFact with ColBERTv2 too: best nDCG@10, tuned on train", scores["best"], 0.74)
+    at_least("SciFact with ColBERTv2 too: best nDCG@10, tuned on train", scores["best"], 0.77)
     beside_fixed("SciFact with ColBERTv2", scores)
 
 
 PARTS = {
-    part.__name__: part for part in (lexical, covid, cranfield, hidden, scifact, cacm, colbert)
+    part.__name__: part
+    for part in (lexical, covid, cranfield, doc2query, hidden, scifact, no_loss, cacm, colbert)
 }
 
 if __name__ == "__main__":

@@ -41,6 +41,20 @@ def test_e5_embeddings_use_its_prefixes_and_pooling(runtime, device):
         assert truncated == [False] * 5 + [True]
 
 
+def test_granite_in_int8_is_close_to_torch_beyond_its_sliding_window(runtime):
+    spec = embedder.embedder_spec(pinned("ibm-granite/granite-embedding-small-english-r2", runtime))
+    ours = embedder.OnnxEmbedder(spec, runtime)
+    stock = SentenceTransformer(
+        str(runtime.checkpoint(spec.model)), device="cpu", model_kwargs={"dtype": torch.float32}
+    )
+    texts = [TEXTS[0], " ".join(TEXTS * 3)]
+    assert len(stock.tokenizer(texts[1]).input_ids) > 200
+    vectors, truncated = ours.embed([*texts, "word " * 2100], queries=False)
+    # With one int8 scale for all of a text's tokens, this is about 0.99.
+    assert np.sum(vectors[:2] * stock.encode(texts, normalize_embeddings=True), 1).min() > 0.997
+    assert truncated == [False, False, True]
+
+
 @pytest.mark.parametrize("device", ["onnx", "cpu", CUDA])
 def test_cross_encoder_scores(runtime, device):
     model = pinned("cross-encoder/ms-marco-MiniLM-L6-v2", runtime)
