@@ -5,6 +5,7 @@ others are also shown on their own.
 """
 
 import sys
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,7 @@ import passagework
 from benchmarks.common import OUTPUTS, Bench, data, read_jsonl, report
 from passagework.evaluation.answers import Handed, answer_words, answered, page_recall
 from passagework.hits import Hit
+from passagework.workspace.recipe_file import changed, read_recipe, recipe_text
 
 FILES = {"aws-docs": "files.tar.gz", "financebench": "files"}
 AIMS = {
@@ -68,16 +70,38 @@ def lexical() -> None:
         show(name, built(name, "lexical"), ["best"])
 
 
+def cost(name: str, bench: Bench, label: str) -> None:
+    """Of cutting and indexing, and of a search for ten hits."""
+    stages = "stage IN ('chunk', 'passages', 'lucene', 'document_index')"
+    last = "snapshot_id = (SELECT max(snapshot_id) FROM snapshots)"
+    ((seconds,),) = bench.sql(f"SELECT sum(seconds) FROM stage_totals WHERE {stages} AND {last}")
+    snapshot = max((bench.root / "snapshots").iterdir())
+    files = (path for index in ("lucene", "document_index") for path in snapshot.glob(f"{index}/*"))
+    size = sum(path.stat().st_size for path in files) / 1e6
+    corpus, times = passagework.open(bench.root), []
+    for question in 10 * read_jsonl(data(name) / "questions.jsonl"):
+        began = time.perf_counter()
+        corpus.search(question["text"])
+        times.append(1000 * (time.perf_counter() - began))
+    report(f"{name}, {label}: cost", f"{seconds:.0f} s, {size:.0f} MB, {np.median(times):.1f} ms")
+
+
 def ideas() -> None:
     """Each row adds one idea to the row before."""
+    keys = "mixed_languages", "chunk.structure", "lexical.enabled", "document.enabled"
     untuned = "tune.enabled=false", "synthetic.passages=0"
     for name in FILES:
-        plain = "chunk.structure=false", "lexical.enabled=false", "document.enabled=false"
-        show(name, built(name, "lexical", *untuned, *plain), ["bm25"], "BM25")
-        bench = built(name, "lexical", *untuned, "systems.words.retrievers=lexical")
+        bench = built(name, "lexical", *untuned, *(f"{key}=false" for key in keys))
+        show(name, bench, ["bm25"], "BM25")
+        cost(name, bench, "BM25")
+        path = bench.root / "recipe.yaml"
+        settings = [*(f"{key}=true" for key in keys), "systems.words.retrievers=lexical"]
+        path.write_text(recipe_text(changed(read_recipe(path), settings)))
+        bench.build()
         show(name, bench, ["bm25"], "passages along the structure")
         show(name, bench, ["words"], "words as typed")
         show(name, bench, ["lexical"], "the document's score")
+        cost(name, bench, "all three")
 
 
 def models() -> None:

@@ -49,13 +49,11 @@ def _spans(document: tables.Row, recipe: Recipe) -> list[Span]:
     text, chunk = document["text"], recipe.chunk
     detected = language_of(text, recipe.language) if recipe.mixed_languages else None
     language = detected or recipe.language
-    if (
-        chunk.structure
-        and chunk.unit == "passage"
-        and (document["blocks"] or document["sections"] == "[]")
-    ):
+    # A document that an earlier release read may have pages and headings, but no blocks.
+    has_blocks = document["blocks"] or document["sections"] == "[]"
+    if chunk.structure and chunk.unit == "passage" and has_blocks:
         spans = cut_along(text, blocks_of(document), chunk, language)
-    else:  # Also for a document that an earlier release read, which has sections but no blocks.
+    else:
         spans = cut(text, json.loads(document["sections"]), chunk, language)
     return [span._replace(language=detected) for span in spans]
 

@@ -105,7 +105,7 @@ def _score(
 def _evidence_ranks(request: Request, system: System, question: Question) -> Iterator[Row]:
     catalog, qrels = request.searcher.catalog, question.qrels
     numbers = {docid: catalog.find(docid) for docid, relevance in qrels.items() if relevance > 0}
-    for step, stage, ranking in request.passages(system, RUN_DEPTH).stages:
+    for step, stage, ranking, _ in request.passages(system, RUN_DEPTH).stages:
         documents = catalog.document_of[ranking.limited(catalog.document_of, 1).rows]
         if question.itself:
             documents = documents[documents != catalog.find(question.itself)]

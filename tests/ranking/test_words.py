@@ -157,6 +157,8 @@ def test_a_row_comes_with_its_header_and_headings(built):
     assert first.table_header == "Name | Width | Head loss"
     assert (first.heading, first.headings) == ("Sluices", ["Works", "Sluices"])
     assert first.snippet == built.opened.get_document("table.md").text[first.start : first.end]
+    stages = built.opened.search("Sluice100", explain=True)[0].explanation["stages"]
+    assert [stage["rank"] for stage in stages] == [1, 1, 1]
     shown = built.run("search", "Sluice100 head loss", "-k", 1).out
     assert "Sluices" in shown and first.table_header in shown
 

@@ -136,7 +136,7 @@ def test_no_text_is_lost_and_passages_are_bounded(blocks, max_words, data):
         ("Die Schleuse wird jeden Montag geprüft und danach wieder geöffnet.", "de"),
         ("Les écluses sont contrôlées chaque lundi avant leur ouverture.", "fr"),
         ("Шлюзы проверяют каждый понедельник перед открытием.", "ru"),
-        ("船闸在每周一（2024年起）开放之前进行检查。", "zh"),
+        ("船闸在每周一开放之前进行检查，自2024", "zh"),
         ("水門は毎週月曜日に点検されます。", "ja"),
         ("수문은 매주 월요일에 점검합니다.", "ko"),
         ("The gates are checked every Monday before they open.", "en"),

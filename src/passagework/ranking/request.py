@@ -37,6 +37,7 @@ class Stage(NamedTuple):
     """retrieve, fuse or rerank."""
     name: str
     ranking: Ranked
+    by_document: bool = False
 
 
 class Result(NamedTuple):
@@ -155,11 +156,16 @@ class Request:
         run = _threads.map if self._side_by_side else map
         rest = run(lambda one: self.retrieve(one, prepared, wanted), others)
         found = [self.retrieve(first, prepared, wanted), *rest]
-        pairs = list(zip(system.retrievers, found, strict=True))
-        stages = [Stage("retrieve", one.label, ranking) for one, ranking in pairs]
+        legs = [
+            (one, self.leg(one, some)) for one, some in zip(system.retrievers, found, strict=True)
+        ]
+        stages = [
+            Stage("retrieve", one.label, leg.ranking, leg.document_of is not None)
+            for one, leg in legs
+        ]
         ranking = found[0]
         if others:
-            ranking = fuse([self.leg(one, found) for one, found in pairs], system.fusion)
+            ranking = fuse([leg for _, leg in legs], system.fusion)
             stages.append(Stage("fuse", f"fusion({system.fusion})", ranking))
         if not len(ranking.rows) and prepared.allowed and self._is_constrained(prepared):
             # `site:` alone, or a phrase of stop words, matches passages but gives nothing to score.

@@ -48,9 +48,11 @@ def search(
 
 
 def _explain(request: Request, result: Result, row: int) -> dict[str, Any]:
-    stages = []
+    stages, document_of = [], request.searcher.catalog.document_of
     for stage in result.stages:
-        places = np.flatnonzero(stage.ranking.rows == row).tolist()
+        rows = stage.ranking.rows
+        same = document_of[rows] == document_of[row] if stage.by_document else rows == row
+        places = np.flatnonzero(same).tolist()
         rank = places[0] + 1 if places else None
         score = float(stage.ranking.scores[places[0]]) if places else None
         stages.append({"stage": stage.name, "rank": rank, "score": score})

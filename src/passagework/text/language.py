@@ -8,7 +8,7 @@ from passagework.recipe import LANGUAGES
 
 _SAMPLES, _SAMPLE_CHARS = 3, 300
 _SURE = 0.9
-_NOT_PROSE = re.compile(r"\S*[\d_/\\=@{}<>|]\S*(?<=[\x00-\x7f])")
+_NOT_PROSE = re.compile(r"[!-~]*[0-9_/\\=@{}<>|][!-~]*")
 
 
 @cache
@@ -21,8 +21,8 @@ def _identifier() -> Any:
 
 
 def language_of(text: str, default: str) -> str:
-    """One of `LANGUAGES`, judged from a few places in the text. In doubt it is `default`."""
-    step = max(_SAMPLE_CHARS, len(text) // _SAMPLES)
+    """One of `LANGUAGES`, judged from three places in the text. In doubt it is `default`."""
+    step = max(_SAMPLE_CHARS, len(text) // _SAMPLES + 1)
     sample = " ".join(text[at : at + _SAMPLE_CHARS] for at in range(0, len(text), step))
     language, probability = _identifier().classify(_NOT_PROSE.sub(" ", sample))
     return str(language) if probability >= _SURE else default

@@ -32,12 +32,12 @@ _GAINS = """
 # Trials may also vary the weight of generated queries. Each cell shows its best.
 _GRID = """
     SELECT k1, b, max(value) AS value FROM tuning_trials
-    WHERE snapshot_id = ? AND step = 'bm25' AND k1 NOTNULL AND b NOTNULL GROUP BY k1, b
+    WHERE snapshot_id = ? AND k1 NOTNULL AND b NOTNULL GROUP BY k1, b
 """
 _STEPS = """
     SELECT step, count(*) AS trials, max(value) AS value, arg_max(description, value) AS description
     FROM tuning_trials WHERE snapshot_id = ? GROUP BY step
-    ORDER BY list_position(['bm25', 'feedback', 'reformulate', 'fusion', 'rerank'], step)
+    ORDER BY list_position(['feedback', 'reformulate', 'fusion', 'rerank'], step) NULLS FIRST
 """
 
 
