@@ -103,7 +103,7 @@ _FOLDER, _SIGNAL, _QUERIES = "faiss/", "dense.", "+queries"
 # Doc2Query++ scores a passage as this share of its best query's similarity, and the rest its own.
 _QUERY_SHARE = 0.5
 # In `hybrid` the embedders share this weight, beside 1 for `lexical`. Beside `bm25` each has 1.
-_WEIGHT = 2
+_WEIGHT = 1.5
 
 _VECTOR = pa.list_(pa.float32())
 _EMBEDDINGS = keyed("embed", vector=_VECTOR, truncated=pa.bool_())
