@@ -81,7 +81,7 @@ def convert_models(*settings: str) -> None:
 def main() -> None:
     untuned = "tune.enabled=false"
     settings = ["expand.embed=true", "colbert.enabled=true", f"systems={json.dumps(SYSTEMS)}"]
-    settings += [*PLAIN, TWO_EMBEDDERS, "rerank.blend=0"]
+    settings += [*PLAIN, TWO_EMBEDDERS, "rerank.depth=20", "rerank.blend=0"]
     rewriting = "rewrite={enabled: true, model: google/flan-t5-small}"
     convert_models(untuned, *settings)
     full = judged("methods", "cranfield", "cpu", untuned, rewriting, *settings, cache=None)

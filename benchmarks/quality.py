@@ -89,11 +89,10 @@ def lexical() -> None:
 
 
 def covid() -> None:
-    passages = judged("covid-passages", "covid-qa", "lexical", "tune.enabled=false").scores()[
-        "bm25"
-    ]
-    tuned = judged("covid-whole", "covid-qa", "lexical", WHOLE).scores()
-    hidden = judged("covid-hidden", "covid-qa", "lexical", WHOLE, HIDDEN).scores()
+    """What passages and tuning add to BM25 alone."""
+    passages = judged("covid-passages", "covid-qa", "lexical", *PLAIN, UNTUNED).scores()["bm25"]
+    tuned = judged("covid-whole", "covid-qa", "lexical", *PLAIN, WHOLE).scores()
+    hidden = judged("covid-hidden", "covid-qa", "lexical", *PLAIN, WHOLE, HIDDEN).scores()
     whole = tuned["bm25"]
     at_least(f"COVID-QA: passages ({passages:.4f}) minus whole documents", passages - whole, 0.08)
     at_least(f"COVID-QA, whole: best ({tuned['best']:.4f}) minus bm25", tuned["best"] - whole, 0.03)
