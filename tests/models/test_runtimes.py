@@ -47,7 +47,7 @@ def test_granite_in_int8_is_close_to_torch_beyond_its_sliding_window(runtime):
     stock = SentenceTransformer(
         str(runtime.checkpoint(spec.model)), device="cpu", model_kwargs={"dtype": torch.float32}
     )
-    texts = [TEXTS[0], " ".join(TEXTS * 3)]
+    texts = [TEXTS[0], " ".join(TEXTS * 4)]
     assert len(stock.tokenizer(texts[1]).input_ids) > 200
     vectors, truncated = ours.embed([*texts, "word " * 2100], queries=False)
     # With one int8 scale for all of a text's tokens, this is about 0.99.
