@@ -46,7 +46,7 @@ def test_after_prepare_a_cpu_build_needs_only_loopback(project, cache):
     )
     assert [line.split()[1] for line in links.stdout.splitlines()] == ["lo:"]
     assert (prepared := run("prepare")).returncode == 0, prepared.stderr
-    assert prepared.stdout.count("Model") == 4
+    assert prepared.stdout.count("Model") == 3
 
     project.write(ANIMALS).judge({"what do whales eat": ["whale"]})
     for arguments in (
@@ -63,7 +63,7 @@ def test_after_prepare_a_cpu_build_needs_only_loopback(project, cache):
 def test_the_doctor_says_how_to_fix_a_bare_worker_and_installs_nothing(tmp_path):
     bare = {"PASSAGEWORK_CACHE": str(tmp_path), "JAVA_HOME": "", "PATH": ""}
     done = run("doctor", "--set", "device=cuda", CUDA_VISIBLE_DEVICES="", **bare)
-    assert done.returncode == 1 and "6 of 7 checks failed" in done.stderr
+    assert done.returncode == 1 and "5 of 6 checks failed" in done.stderr
     assert done.stdout.count("Fix: ") == 6 and not any(tmp_path.iterdir())
     for words in ("Set JAVA_HOME", "flan-t5-small is not on this machine", "passagework prepare"):
         assert words in done.stdout

@@ -56,7 +56,7 @@ def test_a_build_with_no_judgments_publishes_and_says_so(project):
 
     (hit,) = json.loads(project.run("search", "fox", "--json").out)
     assert (hit["docid"], hit["passage_id"], hit["snippet"]) == ("fox", "fox#0", ANIMALS["fox"])
-    assert "It has: bm25, best" in project.run("search", "fox", "--system", "dense").err
+    assert "It has: bm25, lexical, best" in project.run("search", "fox", "--system", "dense").err
     assert project.run("search", "fox", "-k", "0").status == 2
 
 

@@ -26,7 +26,16 @@ RETRIEVING = {
 RERANKERS = ("cross-encoder", "monot5", "rankllama", "rank1", "scorer", "rank1-served")
 BUILT_IN = ("bm25", "bm25+doc2query", "dense", "dense+doc2query", "hybrid", "hybrid+q2q", "best")
 EMBEDDERS = ("dense:all-MiniLM-L6-v2", "dense:qwen", "dense:repllama-x", "dense:embedder")
-SYSTEMS = [*BUILT_IN, *EMBEDDERS, "splade", "colbert", "hybrid+rerank", *RETRIEVING, *RERANKERS]
+SYSTEMS = [
+    *BUILT_IN,
+    *EMBEDDERS,
+    "lexical",
+    "splade",
+    "colbert",
+    "hybrid+rerank",
+    *RETRIEVING,
+    *RERANKERS,
+]
 
 
 @pytest.fixture(scope="module")

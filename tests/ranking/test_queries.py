@@ -134,7 +134,12 @@ def test_passages_per_document(built):
 def test_explain_shows_the_parse_and_each_stage(built):
     shown = built.run("search", '"river bank" -notes', "--explain", "--system", "hybrid").out
     assert 'required: "river bank"\nexcluded: notes' in shown
-    for stage in ("bm25(k1 0.9, b 0.4, doc2query 1)", "dense(embedder)", "fusion(scores)"):
+    for stage in (
+        "lexical(k1 1.2, b 0.75, doc2query 1)",
+        "document",
+        "dense(embedder)",
+        "fusion(scores)",
+    ):
         assert f"{stage}: rank 1, score" in shown
 
 

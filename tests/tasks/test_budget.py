@@ -39,7 +39,7 @@ def test_budgeted_builds_converge_on_a_full_build_and_never_push_the_uncovered_d
     project = served(Project(tmp_path / "budgeted"), server, "budget.minutes=0")
     project.build()
     assert covered(project) == {"embed": 0, "expand": 0} and not server.requests
-    lexical = project.rankings(QUERIES)
+    lexical = project.rankings(QUERIES, ["lexical"])
     assert all(lexical.values())
     assert list(project.rankings(QUERIES, ["best"]).values()) == list(lexical.values())
     assert "Nothing changed" in project.build().out
@@ -55,7 +55,8 @@ def test_budgeted_builds_converge_on_a_full_build_and_never_push_the_uncovered_d
             assert project.latest("coverage", "stage, covered") == [("embed", 16), ("expand", 0)]
             seen = {text for _, body, _ in server.requests for text in body["input"]}
             lacking = {docid for docid, text in DOCUMENTS.items() if text not in seen}
-            assert_in_place(project, lacking, "bm25", SYSTEMS)
+            assert_in_place(project, lacking, "bm25", ["bm25+doc2query", "dense"])
+            assert_in_place(project, lacking, "lexical", ["hybrid", "best"])
     lacking = project.sql("SELECT docid FROM passages WHERE generated_queries IS NULL")
     assert_in_place(project, {docid for (docid,) in lacking}, "bm25", ["bm25+doc2query"])
     project.build()
@@ -122,7 +123,8 @@ def test_a_nightly_update_publishes_while_a_candidate_is_half_built(project, ser
 
 def test_a_candidate_that_the_gate_refuses_changes_nothing_and_can_be_dropped(project, server):
     rule = "gate.must_find={query: red fox, docid: both, k: 1}"
-    project.write({"a": "red", "b": "fox", "both": "red fox"}).init(rule, server.setting)
+    project.write({"a": "red", "b": "fox", "both": "red fox"})
+    project.init(rule, server.setting, "document.enabled=false")  # It would make up for the cuts.
     project.build()
     recipe = (project.root / "recipe.yaml").read_text()
     changes = "chunk.max_words=1", "embed.enabled=true", "embed.model=embedder"

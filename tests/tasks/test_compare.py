@@ -24,7 +24,8 @@ def files(project):
 @pytest.fixture(scope="module")
 def compared(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("compared"))
-    project.write(DOCUMENTS).judge(JUDGMENTS).init("chunk.max_words=10").build()
+    project.write(DOCUMENTS).judge(JUDGMENTS)
+    project.init("chunk.max_words=10", "document.enabled=false").build()  # It would join them.
     before = files(project)
     tries = ["--try", "chunk.max_words=10", "--try", "chunk.max_words=50", "chunk.overlap=2"]
     outcome = project.run("compare", *tries)

@@ -95,7 +95,7 @@ def test_an_edit_reaches_each_model_once_and_ranks_as_a_clean_build(copy, calls,
     edited = {docid: text for docid, text in ANIMALS.items() if docid != "camel"} | {"fox": blue}
     copy.write(edited).build()
     assert calls == {"expand": [blue], "embed": [blue], "rerank": [(q, blue) for q in JUDGMENTS]}
-    assert copy.latest("stage_totals", "stage, computed, reused")[2] == ("embed", 1, 3)
+    assert ("embed", 1, 3) in copy.latest("stage_totals", "stage, computed, reused")
     for system in SYSTEMS:
         snippets = " ".join(hit.snippet for hit in copy.search("red fox camels", 10, system))
         assert "red" not in snippets and "Camels" not in snippets

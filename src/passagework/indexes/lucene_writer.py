@@ -56,7 +56,7 @@ def text_fields(language: str, *, typed: bool) -> list[Field]:
         Field(CONTENTS, CONTENTS, usual, positions=True, stored=True),
         Field(WORDS, CONTENTS, phrases, positions=True),
         Field(EXPANSION, EXPANSION, usual),
-        *[Field(TERMS, TERMS, positions=True), Field(HEADING, HEADING)] * typed,
+        *[Field(TERMS, TERMS, positions=True), Field(HEADING, HEADING, positions=True)] * typed,
     ]
 
 
@@ -146,4 +146,5 @@ class LuceneWriter:
         while self._writer.hasDeletions():
             self._writer.forceMergeDeletes(True)
             self._writer.commit()
+        self._writer.commit()  # A merge in the background may be what removed the last of them.
         return np.frombuffer(self._batches.keys().tostring(), np.int64)

@@ -1,5 +1,6 @@
 """The analyzers under which words match as people type them, put together from Lucene's filters."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -8,6 +9,10 @@ from passagework.indexes.java import in_turn, java, lucene
 
 # Raise this when a text would give other terms.
 VERSION = 1
+
+# Letters and digits run together, and the parts of such a code that mean something alone.
+_CODE = re.compile(r"\W*(?=[a-z]*\d)[a-z\d]+(['’]s)?\W*", re.IGNORECASE)
+_LONG_NUMBER = re.compile(r"\d{3,}")
 
 type _Step = tuple[str, dict[str, str]]
 
@@ -120,3 +125,14 @@ def terms(analyzer: Any, words: Sequence[str]) -> list[list[str]]:
     """Of each word. One that has parts gives its whole first."""
     lines = str(java("passagework.Typed").terms(analyzer, "\n".join(words))).split("\n")
     return [line.split() for line in lines[: len(words)]]
+
+
+def wanted(word: str, found: list[str]) -> list[tuple[str, ...]]:
+    """What to look for, given a word's terms: single ones, and runs of them.
+
+    `EC2` must not find every 2, nor `ZR5520` every ZR, but `FY2018` must find 2018.
+    """
+    if len(found) < 3 or not _CODE.fullmatch(word):
+        return [(term,) for term in found]
+    whole, *parts = found
+    return [(whole,), tuple(parts), *((part,) for part in parts if _LONG_NUMBER.fullmatch(part))]

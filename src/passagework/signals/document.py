@@ -1,7 +1,7 @@
 """A document's own score, from its name, its opening and its whole text. Its passages share it."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -30,7 +30,7 @@ _FOLDER = "document_index"
 _WEIGHTS = {"name": 1, "opening": 1, "text": 1.5}
 _K1, _B = 2, 0.75
 _SHARE = 0.75
-_BYTES_PER_CHARACTER = 0.1
+_BYTES_PER_CHARACTER = 0.35
 
 
 class ByDocument(Retriever):
@@ -41,7 +41,7 @@ def _write(build: Build) -> Indexed:
     with build.timed(_FOLDER) as stage, build.database("documents", "passages") as db:
         db.execute("SET VARIABLE language = ?", [build.recipe.language])
         db.execute(tables.sql_file("stages/document_entries"))
-        fields = [Field(name, name) for name in _WEIGHTS]
+        fields = [Field(name, name, positions=True) for name in _WEIGHTS]
         stage.computed, stage.reused = indexing.write_lucene(
             build, db, _FOLDER, fields, matching.VERSION
         )
@@ -66,13 +66,15 @@ def _asked(index: LuceneIndex, text: str) -> Any:
     words, clauses = text.split(), []
     for language in index.languages:
         kept, analyzer = telling(words, [language]) or words, matching.terms_analyzer(language)
-        terms = [term for some in matching.terms(analyzer, kept) for term in some]
+        terms = list(
+            chain.from_iterable(map(matching.wanted, kept, matching.terms(analyzer, kept)))
+        )
         # Files' names often run words together, as in `northstar-budget`.
         joined = [f"{one}-{other}" for one, other in pairwise(kept) if one.isalpha()]
-        runs = [some[0] for some in matching.terms(analyzer, joined) if some]
+        runs = [(some[0],) for some in matching.terms(analyzer, joined) if some]
         for field, weight in _WEIGHTS.items():
             asked = dict.fromkeys(terms if field == "text" else terms + runs)
-            clauses += [Clause(language, field, weight, 0, (term,)) for term in asked]
+            clauses += [Clause(language, field, weight, 0, some) for some in asked]
     return index.sum(clauses)
 
 

@@ -57,12 +57,12 @@ def _asked(index: LuceneIndex, text: str) -> tuple[list[str], Any]:
 
 def _clauses(words: list[str], language: str) -> Iterator[Clause]:
     kept = telling(words, [language]) or words
-    analysed = [terms for terms in matching.terms(matching.terms_analyzer(language), kept) if terms]
-    for term in chain.from_iterable(analysed):
-        yield Clause(language, TERMS, _TERM, 0, (term,))
-        yield Clause(language, HEADING, _IN_HEADING, 0, (term,))
+    analysed = matching.terms(matching.terms_analyzer(language), kept)
+    for terms in chain.from_iterable(map(matching.wanted, kept, analysed)):
+        yield Clause(language, TERMS, _TERM, 0, terms)
+        yield Clause(language, HEADING, _IN_HEADING, 0, terms)
     # From the last part of one word to the first part of the next.
-    for one, other in pairwise(analysed[:_NEAR_WORDS]):
+    for one, other in pairwise(filter(None, analysed[:_NEAR_WORDS])):
         yield Clause(language, TERMS, _PAIR, _SLOP, (one[-1], other[:2][-1]))
     whole = matching.terms(matching.phrase_analyzer(), words[:_NEAR_WORDS])
     for start in range(len(whole) - _RUN_WORDS + 1):
