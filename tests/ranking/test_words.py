@@ -119,7 +119,7 @@ def found(built, query, system=None, **options):
 
 def test_other_spellings_follow_the_exact_one_and_are_excluded_with_it(built):
     assert found(built, "resume") == ["no-accent.txt", "accent.txt"]
-    assert found(built, "KT7731") == ["part.txt"] and found(built, "KT88") == []
+    assert found(built, "KT7731") == ["part.txt"] and found(built, "KT88,MB2 MB3") == []
     assert found(built, "send -resume") == []
     assert found(built, "How do I prune?") == ["roses.txt"]
 

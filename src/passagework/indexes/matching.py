@@ -12,6 +12,7 @@ VERSION = 1
 
 # Letters and digits run together, and the parts of such a code that mean something alone.
 _CODE = re.compile(r"\W*(?=[a-z]*\d)[a-z\d]+(['’]s)?\W*", re.IGNORECASE)
+_WORD = re.compile(r"(?:[^\s,;/|]|(?<=\d),(?=\d))+")
 _LONG_NUMBER = re.compile(r"\d{3,}")
 
 type _Step = tuple[str, dict[str, str]]
@@ -125,6 +126,10 @@ def terms(analyzer: Any, words: Sequence[str]) -> list[list[str]]:
     """Of each word. One that has parts gives its whole first."""
     lines = str(java("passagework.Typed").terms(analyzer, "\n".join(words))).split("\n")
     return [line.split() for line in lines[: len(words)]]
+
+
+def words_of(query: str) -> list[str]:
+    return _WORD.findall(query)
 
 
 def wanted(word: str, found: list[str]) -> list[tuple[str, ...]]:

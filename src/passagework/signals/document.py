@@ -63,7 +63,7 @@ def _open(searcher: Searcher) -> LuceneIndex:
 
 
 def _asked(index: LuceneIndex, text: str) -> Any:
-    words, clauses = text.split(), []
+    words, clauses = matching.words_of(text), []
     for language in index.languages:
         kept, analyzer = telling(words, [language]) or words, matching.terms_analyzer(language)
         terms = list(

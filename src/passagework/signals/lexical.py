@@ -49,7 +49,7 @@ class Lexical(bm25.TermRetriever):
 
 def _asked(index: LuceneIndex, text: str) -> tuple[list[str], Any]:
     """Anserini's terms of a query, and the clauses to add to them. A repeated word counts once."""
-    words = text.split()
+    words = matching.words_of(text)
     spelled = index.terms(" ".join(telling(words, index.languages)))
     clauses = (one for language in index.languages for one in _clauses(words, language))
     return list(dict.fromkeys(spelled)), index.sum(list(dict.fromkeys(clauses)))
@@ -58,12 +58,13 @@ def _asked(index: LuceneIndex, text: str) -> tuple[list[str], Any]:
 def _clauses(words: list[str], language: str) -> Iterator[Clause]:
     kept = telling(words, [language]) or words
     analysed = matching.terms(matching.terms_analyzer(language), kept)
-    for terms in chain.from_iterable(map(matching.wanted, kept, analysed)):
+    wanted = list(filter(None, map(matching.wanted, kept, analysed)))
+    for terms in chain.from_iterable(wanted):
         yield Clause(language, TERMS, _TERM, 0, terms)
         yield Clause(language, HEADING, _IN_HEADING, 0, terms)
     # From the last part of one word to the first part of the next.
-    for one, other in pairwise(filter(None, analysed[:_NEAR_WORDS])):
-        yield Clause(language, TERMS, _PAIR, _SLOP, (one[-1], other[:2][-1]))
+    for one, other in pairwise(wanted[:_NEAR_WORDS]):
+        yield Clause(language, TERMS, _PAIR, _SLOP, one[-1] + other[:2][-1])
     whole = matching.terms(matching.phrase_analyzer(), words[:_NEAR_WORDS])
     for start in range(len(whole) - _RUN_WORDS + 1):
         run = slice(start, start + _RUN_WORDS)
