@@ -10,7 +10,8 @@ from passagework.evaluation.paired import against_baseline
 from passagework.workflows import step
 from passagework.workspace.lease import Lease
 
-# A query's two words are far apart in its document, and each is repeated in a decoy.
+# A query's two words are far apart in its document, and each is repeated in a decoy. So
+# under plain BM25, short passages lose.
 DOCUMENTS = {f"d{n}": f"left{n}x. {prose(n, words=20)} right{n}x." for n in range(6)}
 DOCUMENTS |= {f"{w}{n}": f"{w}{n}x {w}{n}x." for n in range(6) for w in ("left", "right")}
 JUDGMENTS = {f"left{n}x,right{n}x": [f"d{n}"] for n in range(6)}
@@ -25,7 +26,7 @@ def files(project):
 def compared(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("compared"))
     project.write(DOCUMENTS).judge(JUDGMENTS)
-    project.init("chunk.max_words=10", "document.enabled=false").build()  # It would join them.
+    project.init("chunk.max_words=10", "lexical.enabled=false", "document.enabled=false").build()
     before = files(project)
     tries = ["--try", "chunk.max_words=10", "--try", "chunk.max_words=50", "chunk.overlap=2"]
     outcome = project.run("compare", *tries)
