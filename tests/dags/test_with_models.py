@@ -22,7 +22,7 @@ def test_the_demo_runs_every_stage_and_can_run_again(tmp_path, monkeypatch, caps
         computed = dict(db.execute("SELECT stage, computed FROM stage_totals").fetchall())
     for system in ("bm25", "bm25+doc2query", "dense", "hybrid", "hybrid+rerank"):
         assert dict(scores)[system] > 0.5
-    assert 2 * computed["expand"] == computed["embed"] >= 2 * len(few)  # Two embedders.
+    assert computed["expand"] == computed["embed"] >= len(few)
 
     assert main(["demo"]) == 0
     assert "Nothing changed" in capsys.readouterr().err

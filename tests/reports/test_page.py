@@ -51,6 +51,12 @@ def test_the_verdict(facts, scores, sentence):
     assert text(page_of(facts), "verdict") == sentence
 
 
+def test_losing_to_bm25_on_generated_queries_is_explained(facts):
+    facts.scores({"best": [0, 0.5], "bm25": [1, 1]}, "synthetic")
+    facts.add("query_sets", query_set="synthetic", model_labelled=True)
+    assert text(page_of(facts), "verdict").endswith("so that is no reason to switch.")
+
+
 def test_model_labelled_queries_are_marked_wherever_they_show(facts):
     labelled = {"query_set": "synthetic"}
     facts.scores({"best": [0, 1], "bm25": [0, 1]}, "synthetic")

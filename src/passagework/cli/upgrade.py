@@ -107,4 +107,8 @@ def _next_step(workspace: Workspace, settings: list[str], folder: str) -> str:
         )
     if not existing.is_ready:
         return f"These are the candidate's keys, and it is not ready yet. To go on: {build}"
-    return f"Next: passagework candidate compare {folder}, then promote or drop."
+    return (
+        f"Next: passagework candidate compare {folder}, then promote or drop.\n"
+        "Generated queries favour the old recipe. If you have no others, the gate may refuse the "
+        "new one unless you promote it with --publish-anyway."
+    )

@@ -39,7 +39,10 @@ def _judge(subject: Subject) -> tuple[str, str]:
     if choice["rival"]:
         result += f", and is {_lead(choice)}"
     if choice["model_labelled"]:
-        return "unsure", f"Quality was measured only on model-labelled queries: “best” {result}."
+        sentence = f"Quality was measured only on model-labelled queries: “best” {result}."
+        if choice["query_set"] == "synthetic" and choice["rival"] and choice["difference"] < 0:
+            sentence += " Generated queries favour plain BM25, so that is no reason to switch."
+        return "unsure", sentence
     default = ", the default" if choice["system"] == "best" else ""
     return "good", f"Use “{choice['system']}”{default}: it {result}."
 
