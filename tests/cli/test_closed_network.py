@@ -64,7 +64,7 @@ def test_the_doctor_says_how_to_fix_a_bare_worker_and_installs_nothing(tmp_path)
     bare = {"PASSAGEWORK_CACHE": str(tmp_path), "JAVA_HOME": "", "PATH": ""}
     done = run("doctor", "--set", "device=cuda", CUDA_VISIBLE_DEVICES="", **bare)
     assert done.returncode == 1 and "5 of 6 checks failed" in done.stderr
-    assert done.stdout.count("Fix: ") == 6 and not any(tmp_path.iterdir())
+    assert done.stdout.count("Fix: ") == 5 and not any(tmp_path.iterdir())
     for words in ("Set JAVA_HOME", "flan-t5-small is not on this machine", "passagework prepare"):
         assert words in done.stdout
 

@@ -58,7 +58,7 @@ def test_rewriting_feeds_neural_stages_only_and_falls_back(project, server):
     ranks = {
         hit.docid: [s["rank"] for s in hit.explanation["stages"]] for hit in search("fox -owl")
     }
-    assert (ranks["fox"][0], ranks["bee"][:2]) == (1, [None, 1])
+    assert (ranks["fox"][0], ranks["bee"][:3]) == (1, [None, None, 1])
     search("fox -owl")
     (prompt,) = (b["messages"][0]["content"] for r, b, _ in server.requests if r.startswith("chat"))
     assert "Insects, I think." in prompt and "query: fox\n" in prompt
