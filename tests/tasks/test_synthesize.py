@@ -37,7 +37,7 @@ def test_questions_are_never_indexed_and_cannot_choose_between_families(project)
     assert len(questions) == 80
     indexed = {query for (query,) in project.sql("SELECT unnest(generated_queries) FROM passages")}
     assert not indexed & set(questions)
-    assert project.latest("tuning_trials", "DISTINCT step, doc2query") == [("bm25", 1)]
+    assert project.latest("tuning_trials", "DISTINCT step, doc2query") == [("lexical", 1)]
 
 
 @pytest.mark.parametrize(("rewritten", "status"), [(4, 0), (40, 3)])

@@ -87,7 +87,10 @@ class _Lexical(Signal):
         )
 
     def search(self, searcher: Searcher, one: Lexical, query: Prepared, depth: int) -> Ranked:
-        terms, added = _asked(searcher.lucene, query.words)
+        index = searcher.lucene
+        if one.reformulate:  # It was trained on plain BM25, and further clauses drown its terms.
+            return bm25.search_terms(searcher, one, index.terms(query.words), query, depth)
+        terms, added = _asked(index, query.words)
         return bm25.search_terms(searcher, one, terms, query, depth, added)
 
     def probes(self, prober: Prober) -> Iterator[Row]:
