@@ -88,7 +88,7 @@ class _Lexical(Signal):
 
     def search(self, searcher: Searcher, one: Lexical, query: Prepared, depth: int) -> Ranked:
         index = searcher.lucene
-        if one.reformulate:  # It was trained on plain BM25, and further clauses drown its terms.
+        if one.reformulate:  # Its networks were trained on the scores of plain BM25.
             return bm25.search_terms(searcher, one, index.terms(query.words), query, depth)
         terms, added = _asked(index, query.words)
         return bm25.search_terms(searcher, one, terms, query, depth, added)
@@ -104,7 +104,10 @@ class _Lexical(Signal):
         )
 
     def variants(self, recipe: Recipe) -> dict[str, list[dict[str, Any]]]:
-        return bm25.feedback(recipe) if bm25.TYPED.of(recipe).enabled else {}
+        steps, plain = bm25.feedback(recipe), bm25.Bm25()
+        as_trained = {"k1": plain.k1, "b": plain.b}
+        steps["reformulate"] = [one and one | as_trained for one in steps["reformulate"]]
+        return steps if bm25.TYPED.of(recipe).enabled else {}
 
     def tried_alone(self, trials: Trials, start: Lexical, recipe: Recipe) -> Scores:
         """Lucene scores only each query's shortlist again, so the corpus's size does not matter."""
