@@ -10,10 +10,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy.stats import bootstrap
 
 import passagework
-from benchmarks.common import OUTPUTS, Bench, data, read_jsonl, report
+from benchmarks.common import OUTPUTS, Bench, data, read_jsonl, report, with_interval
 from passagework.evaluation.answers import Handed, answer_words, answered, page_recall
 from passagework.hits import Hit
 from passagework.workspace.recipe_file import changed, read_recipe, recipe_text
@@ -39,11 +38,6 @@ def measured(question: dict[str, Any], hits: list[Hit]) -> dict[str, float]:
     return scores | {"answer handed over": answered(map(Handed, hits), wanted, BUDGET)}
 
 
-def with_interval(values: np.ndarray) -> str:
-    low, high = bootstrap((values,), np.mean, method="percentile", rng=0).confidence_interval
-    return f"{values.mean():.2f} ({low:.2f} to {high:.2f})"
-
-
 def built(name: str, preset: str, *settings: str) -> Bench:
     options = "--source", data(name) / FILES[name], "--preset", preset
     bench = Bench(f"{name}-{preset}", *options, settings=[NO_OCR, *settings], cache=OUTPUTS)
@@ -58,7 +52,9 @@ def show(name: str, bench: Bench, systems: Iterable[str], label: str = "", aim: 
         for measure in rows[0]:
             values = np.array([row[measure] for row in rows])
             what = f"{name}, {label or system}: {measure}"
-            figure = f"{with_interval(values)}; not chosen on: {with_interval(values[1::2])}"
+            figure = "; not chosen on: ".join(
+                with_interval(some, 2) for some in (values, values[1::2])
+            )
             if system == "best" and (aims := AIMS.get((name, measure))):
                 report(what, figure, f"at least {aims[aim]}", bool(values.mean() >= aims[aim]))
             else:

@@ -12,6 +12,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from scipy.stats import bootstrap
+
 from passagework.reports.database import connect
 
 WORK = Path(__file__).parent / "work"
@@ -28,6 +31,11 @@ def data(name: str) -> Path:
 def report(what: str, figure: str, aim: str = "", met: bool | None = None) -> None:
     verdict = {None: "", True: "met", False: "MISSED"}[met]
     print(f"{what:<62} {figure:>16}  {aim:<28} {verdict}".rstrip(), flush=True)
+
+
+def with_interval(values: np.ndarray, digits: int = 3) -> str:
+    low, high = bootstrap((values,), np.mean, method="percentile", rng=0).confidence_interval
+    return f"{values.mean():.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
 def read_jsonl(path: Path) -> list[Any]:

@@ -7,9 +7,8 @@ positions, so the queries at odd positions are also shown on their own.
 import sys
 
 import numpy as np
-from scipy.stats import bootstrap
 
-from benchmarks.common import WHOLE, Bench, data, judged, read_jsonl, report
+from benchmarks.common import WHOLE, Bench, data, judged, read_jsonl, report, with_interval
 
 HIDDEN, UNTUNED = "tune.query_set=synthetic", "tune.enabled=false"
 # Doc2query and re-ranking take an hour on the larger sets on two cores.
@@ -32,11 +31,6 @@ def by_query(bench: Bench, dataset: str, system: str, step: int = 1) -> np.ndarr
     values = dict(bench.sql(f"SELECT query_id, value FROM query_scores WHERE {asked}", system))
     queries = read_jsonl(data(dataset) / "queries.jsonl")[step - 1 :: step]
     return np.array([values[one["_id"]] for one in queries if one["_id"] in values])
-
-
-def with_interval(values: np.ndarray) -> str:
-    low, high = bootstrap((values,), np.mean, method="percentile", rng=0).confidence_interval
-    return f"{values.mean():.3f} ({low:.3f} to {high:.3f})"
 
 
 def held_out(bench: Bench, dataset: str, step: int = 2) -> float:

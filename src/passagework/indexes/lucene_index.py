@@ -140,8 +140,11 @@ class LuceneIndex:
         """For each k1 and b, the score that `search` would give each of `rows`, or else 0."""
         scores, numbers = np.zeros((len(settings), len(rows))), self._numbers[rows]
         query, order = self._query(weights, _fields(expansion), added, None), np.argsort(numbers)
-        for some, pair in zip(scores, settings if query and len(rows) else (), strict=False):
-            asked = self._searcher(*pair), query, numbers[order].tolist()
+        if query is None or not len(rows):
+            return scores
+        in_order = numbers[order].tolist()
+        for some, pair in zip(scores, settings, strict=True):
+            asked = self._searcher(*pair), query, in_order
             some[order] = java("passagework.Searches").scores(*asked, pass_by_reference=False)
         return scores
 
@@ -180,10 +183,8 @@ class LuceneIndex:
             ]
         if not clauses or (len(clauses) == 1 and not allowed):
             return next(iter(clauses), None)
-        occur, builder = (
-            lucene("search.BooleanClause$Occur"),
-            lucene("search.BooleanQuery$Builder")(),
-        )
+        occur = lucene("search.BooleanClause$Occur")
+        builder = lucene("search.BooleanQuery$Builder")()
         for clause in clauses:
             builder.add(clause, occur.SHOULD)
         if allowed:

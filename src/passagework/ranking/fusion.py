@@ -56,7 +56,8 @@ def normalised(ranking: Ranked, *, sparse: bool, method: str = "scores") -> np.n
 def fuse(legs: Sequence[Leg], method: str) -> Ranked:
     """A weighted sum of shares. Passages outside every pool follow, below zero."""
     own = [leg.ranking.rows[:POOL] for leg in legs if leg.document_of is None]
-    offered = [leg.offered(np.concatenate([NOTHING.rows, *own])) for leg in legs]
+    found = np.concatenate([NOTHING.rows, *own])
+    offered = [leg.offered(found) for leg in legs]
     rows = np.unique(
         np.concatenate([leg.ranking.rows[kept] for leg, kept in zip(legs, offered, strict=True)])
     )
