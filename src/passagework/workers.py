@@ -1,7 +1,5 @@
 """Pools of child processes."""
 
-import atexit
-import gc
 import multiprocessing
 import os
 import signal
@@ -9,6 +7,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
+
+from passagework.startup import collect_rarely
 
 
 def cores() -> int:
@@ -37,7 +37,7 @@ def bounded_map[T, R](
 
 def _follow_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    atexit.register(gc.freeze)  # The parent need not wait for Python's last search for cycles.
+    collect_rarely()
 
     def wait() -> None:
         parent = multiprocessing.parent_process()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from passagework.errors import report_failure
+from passagework.startup import collect_rarely
 
 _PRESETS = ("lexical", "cpu", "gpu")
 _EPILOG = (
@@ -239,6 +240,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if argv is None:  # The process is ours.
+        collect_rarely()
     try:
         module = importlib.import_module(f"passagework.cli.{arguments.module}")
         getattr(module, arguments.command.replace("-", "_"))(arguments)

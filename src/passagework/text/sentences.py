@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any
 
+from passagework.startup import hidden
+
 # These run on single characters. spaCy's own Japanese and Thai tokenizers need dictionaries,
 # and finding sentence marks does not.
 _UNSPACED = {"ja", "th", "zh"}
@@ -21,7 +23,8 @@ _NEXT_WORD = "x"
 
 @cache
 def _pipeline(language: str) -> Any:
-    import spacy
+    with hidden("torch"):  # It would take most of the time, and rules need none.
+        import spacy
 
     nlp = spacy.blank(_SPACY_CODES.get(language, language))
     nlp.add_pipe("sentencizer")

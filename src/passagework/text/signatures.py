@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from passagework.schemas import titled
+from passagework.startup import deferred
 from passagework.words import WORD
 
 PERMUTATIONS = 128
@@ -17,7 +18,8 @@ _SHINGLE = 3
 
 @cache
 def _blank() -> Any:
-    from datasketch import MinHash
+    with deferred("datasketch"):  # The rest of it imports much of SciPy, and Redis.
+        from datasketch.minhash import MinHash
 
     return MinHash(num_perm=PERMUTATIONS, hashfunc=zlib.crc32)
 

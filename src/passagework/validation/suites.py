@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterable
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from passagework.startup import deferred, hidden
 from passagework.validation.data_docs import make_offline, site_config
 from passagework.workspace.files import fresh_folder
 
@@ -26,9 +28,23 @@ class Check(NamedTuple):
     observed: str
 
 
+@cache
+def library() -> Any:
+    """Great Expectations, without the libraries for databases, clouds, charts and statistics."""
+    with (
+        hidden("sqlalchemy", "psycopg2", "boto3", "botocore", "shapely"),
+        deferred("altair"),
+        deferred("jsonschema"),
+        deferred("scipy.stats"),
+    ):
+        import great_expectations
+
+    return great_expectations
+
+
 def run_suites(batches: Iterable[Batch], run_name: str, docs: Path) -> list[Check]:
     """Validate each batch against its suite, and write the Data Docs to `docs`."""
-    import great_expectations as gx
+    gx = library()
     from great_expectations.data_context.types import base
 
     config = base.DataContextConfig(
