@@ -18,7 +18,7 @@ SIZES = {
 QWEN_PROMPT = "Instruct: find the passage\nQuery:"
 
 
-def _tokenizer(single, pair, more=()):
+def word_tokenizer(single, pair, more=()):
     text = " ".join(
         [*ANIMALS.values(), *more, "true false query passage document : . instruct find think"]
     )
@@ -35,7 +35,7 @@ def _tokenizer(single, pair, more=()):
 
 
 def _save(folder, model_class, config_class, single, **options):
-    tokenizer = _tokenizer(single, "<s> $A <s> $B")
+    tokenizer = word_tokenizer(single, "<s> $A <s> $B")
     torch.manual_seed(0)
     model = model_class(config_class(vocab_size=len(tokenizer), **SIZES, **options))
     model.save_pretrained(folder)
@@ -79,7 +79,7 @@ def qwen3_embedding(folder):
 
 
 def _untrained(folder, model_class, config, words, single, seed=0):
-    tokenizer = _tokenizer(single, "<s> $A </s> $B </s>", words)
+    tokenizer = word_tokenizer(single, "<s> $A </s> $B </s>", words)
     torch.manual_seed(seed)
     config.vocab_size = len(tokenizer)
     model_class(config).save_pretrained(folder)
@@ -91,6 +91,12 @@ def t5(folder, words):
     sizes = {"d_model": 32, "d_ff": 64, "d_kv": 8, "num_layers": 1, "num_heads": 4}
     config = hf.T5Config(**sizes, pad_token_id=3, decoder_start_token_id=3, eos_token_id=2)
     return _untrained(folder, hf.T5ForConditionalGeneration, config, words, "$A </s>")
+
+
+def bart(folder):
+    sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1}
+    config = hf.BartConfig(**sizes, bos_token_id=1, pad_token_id=3)
+    return _untrained(folder, hf.BartForConditionalGeneration, config, [], "<s> $A </s>")
 
 
 def cross_encoder(folder, words, seed):

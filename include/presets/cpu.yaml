@@ -1,5 +1,6 @@
 # Every stage, with small, permissively licensed models that run on a few cores.
 mixed_languages: true
+fused_graphs: true
 ocr: {enabled: true}
 chunk: {structure: true}
 lexical: {enabled: true}

@@ -16,7 +16,8 @@ from passagework.workspace.snapshot import Snapshot, mark_as_read
 def open_snapshot(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Searcher:
     """Retention leaves the snapshot alone for as long as the result exists."""
     snapshot.require(searched(), checksums=False)
-    searcher = Searcher(snapshot.folder, snapshot.manifest.setup, Runtime(workspace.root), memos)
+    runtime = Runtime(workspace.root, fused=snapshot.manifest.setup.fused_graphs)
+    searcher = Searcher(snapshot.folder, snapshot.manifest.setup, runtime, memos)
     mark_as_read(snapshot.folder, searcher)
     return searcher
 

@@ -216,6 +216,8 @@ class Recipe(Settings, extra="allow"):
     mixed_languages: bool = False
     query_syntax: Literal["web", "plain"] = "web"
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    # The cpu preset turns it on. Without it, an older workspace keeps its scores to the last digit.
+    fused_graphs: bool = Field(default=False, exclude_if=lambda on: not on)
     ingest: Ingest = Ingest()
     ocr: Ocr = Ocr()
     duplicates: Duplicates = Duplicates()

@@ -1,5 +1,7 @@
 """The fast CPU paths, and the torch paths that CUDA uses, against the stock libraries."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -25,12 +27,12 @@ def pinned(name, runtime):
     return hub.pin([name], runtime.root)[name]
 
 
-@pytest.mark.parametrize("device", ["onnx", "cpu", CUDA])
+@pytest.mark.parametrize("device", ["onnx", "fused", "cpu", CUDA])
 def test_e5_embeddings_use_its_prefixes_and_pooling(runtime, device):
     name = "intfloat/e5-small-v2"
     spec = embedder.embedder_spec(pinned(name, runtime))
-    if device == "onnx":
-        ours = embedder.OnnxEmbedder(spec, runtime)
+    if device in ("onnx", "fused"):
+        ours = embedder.OnnxEmbedder(spec, replace(runtime, fused=device == "fused"))
     else:
         ours = embedder.TorchEmbedder(spec, runtime, device)
     stock = SentenceTransformer(str(runtime.checkpoint(spec.model)), device="cpu")
@@ -41,9 +43,11 @@ def test_e5_embeddings_use_its_prefixes_and_pooling(runtime, device):
         assert truncated == [False] * 5 + [True]
 
 
-def test_granite_in_int8_is_close_to_torch_beyond_its_sliding_window(runtime):
+@pytest.mark.parametrize("fused", [False, True])
+def test_granite_in_int8_is_close_to_torch_beyond_its_sliding_window(runtime, fused):
     spec = embedder.embedder_spec(pinned("ibm-granite/granite-embedding-small-english-r2", runtime))
-    ours = embedder.OnnxEmbedder(spec, runtime)
+    ours = embedder.OnnxEmbedder(spec, replace(runtime, fused=fused))
+    assert ours._model.settings.get("fused", False) == fused
     stock = SentenceTransformer(
         str(runtime.checkpoint(spec.model)), device="cpu", model_kwargs={"dtype": torch.float32}
     )
@@ -55,11 +59,12 @@ def test_granite_in_int8_is_close_to_torch_beyond_its_sliding_window(runtime):
     assert truncated == [False, False, True]
 
 
-@pytest.mark.parametrize("device", ["onnx", "cpu", CUDA])
+@pytest.mark.parametrize("device", ["onnx", "fused", "cpu", CUDA])
 def test_cross_encoder_scores(runtime, device):
     model = pinned("cross-encoder/ms-marco-MiniLM-L6-v2", runtime)
-    if device == "onnx":
-        ours = cross_encoder.OnnxCrossEncoder(model, runtime)
+    if device in ("onnx", "fused"):
+        ours = cross_encoder.OnnxCrossEncoder(model, replace(runtime, fused=device == "fused"))
+        assert ours._model.settings.get("fused", False) == (device == "fused")
     else:
         ours = cross_encoder.TorchCrossEncoder(model, runtime, device)
     stock = CrossEncoder(str(runtime.checkpoint(model)), device="cpu")
@@ -71,7 +76,7 @@ def test_cross_encoder_scores(runtime, device):
     assert np.isfinite(ours.score([("long query " * 5000, "long text " * 50_000)])).all()
 
 
-@pytest.mark.parametrize("device", ["ct2", "cpu", CUDA])
+@pytest.mark.parametrize("device", ["onnx", "cpu", CUDA])
 def test_doc2query_is_seeded_and_on_topic(runtime, device):
     def generate(seed):
         name = "google/flan-t5-small"
@@ -79,8 +84,9 @@ def test_doc2query_is_seeded_and_on_topic(runtime, device):
         spec = doc2query.GeneratorSpec(
             model=pinned(name, runtime), prompt=prompt, queries=4, seed=seed
         )
-        if device == "ct2":
-            generator = doc2query.Ct2Generator(spec, runtime)
+        if device == "onnx":
+            generator = doc2query.load_generator(spec, runtime)
+            assert isinstance(generator, doc2query.T5Generator)
         else:
             generator = doc2query.TorchGenerator(spec, runtime, device)
         try:

@@ -115,7 +115,7 @@ class Build:
 
     @property
     def runtime(self) -> Runtime:
-        return Runtime(self.workspace.root, self.recipe.device)
+        return Runtime(self.workspace.root, self.recipe.device, self.recipe.fused_graphs)
 
     def cache(self, store: Store, *settings: object) -> Cache:
         return store.open(self.workspace.cache, *settings)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 from passagework.build.job import Job, all_jobs
@@ -17,6 +18,7 @@ _TEXT = "Tides rise and fall twice a day."
 
 def trials(recipe: Recipe, setup: Setup, runtime: Runtime) -> dict[Model, Callable[[], object]]:
     """A trial downloads and converts what its model lacks, and raises if the model fails."""
+    runtime = replace(runtime, fused=recipe.fused_graphs)
 
     def encode(job: Job) -> object:
         with ExitStack() as stack:

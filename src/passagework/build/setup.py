@@ -61,6 +61,7 @@ def resolve_setup(
         rerankers={name: models[name] for role, name in used if role == roles.RERANK},
         rewriter=rewriter,
         reformulator=models.get(recipe.reformulate.model or ""),
+        fused_graphs=recipe.fused_graphs,
         systems=named_systems(recipe),
         **pinned,  # type: ignore[arg-type]
     )

@@ -21,6 +21,7 @@ EFFECTS = {
     "chunk.structure": "Cuts at headings, keeps rows and code lines whole, and indexes headings",
     "chunk.max_words": "Sets the most words that a passage may have",
     "mixed_languages": "Splits and analyses each document in its own language",
+    "fused_graphs": "Embeds and re-ranks faster on a CPU, and keeps what is cached",
     "lexical.enabled": "Matches words as people type them, and starts `best` from that ranking",
     "document.enabled": "Lets a document's name, title and opening count for its passages",
     "expand.enabled": "Says whether queries are generated and indexed for each passage",

@@ -1,6 +1,7 @@
 """Scoring a query against passages with a BERT-style cross-encoder."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,13 @@ from passagework.models.runtime import Runtime, in_batches, precision, quiet_tra
 from passagework.models.window import Window
 from passagework.workspace.manifest import Model
 
-ROLE = "cross-encoder"
 _MAX_TOKENS = 512
 
 type Pairs = Sequence[tuple[str, str]]  # Of a query and a passage.
+
+
+def role(runtime: Runtime) -> str:
+    return "fused-cross-encoder" if runtime.fused else "cross-encoder"
 
 
 def _relevance(logits: Any) -> Any:
@@ -31,7 +35,8 @@ def relevances(network: Any, tokenizer: Any, pairs: Sequence[Any]) -> Any:
 
 class OnnxCrossEncoder:
     def __init__(self, model: Model, runtime: Runtime) -> None:
-        self._model = OnnxModel(runtime.converted(model, ROLE, _convert))
+        convert = partial(_convert, runtime.fused)
+        self._model = OnnxModel(runtime.converted(model, role(runtime), convert))
 
     def score(self, pairs: Pairs) -> list[float]:
         encodings = self._model.window.encode_pairs(pairs)
@@ -63,7 +68,8 @@ def load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Any, Windo
     return model.to(device).eval(), tokenizer, window
 
 
-def _convert(checkpoint: Path, folder: Path) -> None:
+def _convert(fuse: bool, checkpoint: Path, folder: Path) -> None:
+    from passagework.models import fused
     from passagework.models.onnx_export import export
 
     model, tokenizer, window = load(checkpoint, "cpu", attn_implementation="eager")
@@ -73,4 +79,5 @@ def _convert(checkpoint: Path, folder: Path) -> None:
         types = {"token_type_ids": token_type_ids} if typed else {}
         return model(input_ids=input_ids, **types).logits
 
-    export(model, forward, window, folder, {})
+    writer = fused.cross_encoder(model, window.length, typed=typed) if fuse else None
+    export(model, forward, window, folder, {}, fused=writer)

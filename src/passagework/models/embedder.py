@@ -3,13 +3,14 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from itertools import batched
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
-from passagework.models import checkpoints, server
+from passagework.models import checkpoints, server, static
 from passagework.models.onnx_model import OnnxModel
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
 from passagework.models.window import Window
@@ -28,7 +29,6 @@ _MAX_TOKENS = 8192
 # The exported graph holds all of a layer's attention at once: 3 GB for each core at 8,192 tokens.
 _MODERNBERT_CPU_TOKENS = 2048
 _ADAPTER_TOKENS = 512
-_ROLE = "embedder"
 
 
 class EmbedderSpec(Stored, frozen=True):
@@ -71,12 +71,22 @@ class Embedder(ABC):
 
 class OnnxEmbedder(Embedder):
     def __init__(self, spec: EmbedderSpec, runtime: Runtime) -> None:
-        self._model = OnnxModel(runtime.converted(spec.model, _ROLE, _convert))
+        convert = partial(_convert, runtime.fused)
+        self._model = OnnxModel(runtime.converted(spec.model, _role(runtime), convert))
         super().__init__(spec, self._model.settings["prompts"])
 
     def _encode(self, texts: list[str]) -> tuple[list[np.ndarray], list[bool]]:
         encodings, truncated = self._model.window.encode(texts)
         return self._model.run(encodings), truncated
+
+
+class StaticEmbedder(Embedder):
+    def __init__(self, spec: EmbedderSpec, runtime: Runtime) -> None:
+        self._table = static.Table(spec.model, runtime)
+        super().__init__(spec, self._table.prompts)
+
+    def _encode(self, texts: list[str]) -> tuple[list[np.ndarray], list[bool]]:
+        return self._table.encode(texts)
 
 
 class TorchEmbedder(Embedder):
@@ -142,14 +152,30 @@ class ServedEmbedder(Embedder):
 def load_embedder(spec: EmbedderSpec, runtime: Runtime) -> Embedder:
     if spec.model.endpoint:
         return ServedEmbedder(spec)
+    if _is_static(spec.model, runtime):
+        return StaticEmbedder(spec, runtime)
     device = runtime.torch_device()
     if spec.model.base:
         return AdapterEmbedder(spec, runtime, device)
     if device == "cpu" and (
-        runtime.is_converted(spec.model, _ROLE) or not checkpoints.is_decoder(spec.model, runtime)
+        runtime.is_converted(spec.model, _role(runtime))
+        or not checkpoints.is_decoder(spec.model, runtime)
     ):
         return OnnxEmbedder(spec, runtime)
     return TorchEmbedder(spec, runtime, device)
+
+
+def _is_static(model: Model, runtime: Runtime) -> bool:
+    """A converted copy tells without the hub."""
+    if model.base or runtime.is_converted(model, _role(runtime)):
+        return False
+    return runtime.is_converted(model, static.ROLE) or static.is_static(
+        runtime.checkpoint(model, weights=False)
+    )
+
+
+def _role(runtime: Runtime) -> str:
+    return "fused-embedder" if runtime.fused else "embedder"
 
 
 def _load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Window]:
@@ -163,9 +189,10 @@ def _load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Window]:
     return model, Window.of(model.tokenizer, model.max_seq_length)
 
 
-def _convert(checkpoint: Path, folder: Path) -> None:
+def _convert(fuse: bool, checkpoint: Path, folder: Path) -> None:
     import torch
 
+    from passagework.models import fused
     from passagework.models.onnx_export import export, is_modernbert
 
     model, window = _load(checkpoint, "cpu", attn_implementation="eager")
@@ -176,4 +203,5 @@ def _convert(checkpoint: Path, folder: Path) -> None:
         features = {"input_ids": input_ids, "attention_mask": torch.ones_like(input_ids)}
         return model(features)["sentence_embedding"]
 
-    export(model, forward, window, folder, {"prompts": model.prompts})
+    writer = fused.embedder(model, window.length) if fuse else None
+    export(model, forward, window, folder, {"prompts": model.prompts}, fused=writer)

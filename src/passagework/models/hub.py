@@ -16,6 +16,8 @@ PINS = "models.json"
 _PINS = TypeAdapter(dict[str, Model])
 _OFFLINE = "On a closed network, use the caches that `passagework prepare` fills elsewhere."
 _ADAPTER = "adapter_config.json"
+# A static embedder may have only the second, and its weights in its first module's folder.
+_CONFIGS = ("config.json", "modules.json")
 _WEIGHTS = ("*.safetensors", "*.bin")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "artifact.metadata"]
 
@@ -41,7 +43,7 @@ def _pins(root: Path) -> dict[str, Model]:
 def _resolve(name: str, root: Path) -> Model:
     folder = root / Path(name).expanduser()
     if folder.is_dir():
-        if not any(folder.glob("*config.json")):
+        if not any(any(folder.glob(f"*{config}")) for config in _CONFIGS):
             raise InputError(f"Model folder {folder} has no config.json: it is no checkpoint.")
         paths = sorted(path for path in folder.rglob("*") if path.is_file())
         revision = digest([(path.name, file_digest(path)) for path in paths])
@@ -68,7 +70,7 @@ def served(name: str, endpoint: str) -> Model:
 
 
 def _ask_hub(name: str, root: Path) -> Model:
-    from huggingface_hub import hf_hub_download, model_info, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download, model_info
     from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
     repository, _, revision = name.partition("@")
@@ -82,12 +84,11 @@ def _ask_hub(name: str, root: Path) -> Model:
                 f"Model {name!r} is not a folder, and Hugging Face does not offer it (HTTP "
                 f"{error.response.status_code}). Check the name, or set HF_TOKEN if it is gated."
             ) from None
-        cached = try_to_load_from_cache(repository, "config.json", revision=revision or None)
-        if not isinstance(cached, str):
+        if not (folder := _cached(repository, revision or None)):
             raise UnreachableError(
                 f"Cannot reach Hugging Face for model {name!r}: {first_line(error)}\n{_OFFLINE}"
             ) from None
-        return Model(name=repository, revision=Path(cached).parent.name)
+        return Model(name=repository, revision=folder.name)
     languages = (info.card_data.get("language") if info.card_data else None) or ()
     languages = (languages,) if isinstance(languages, str) else tuple(map(str, languages))
     base = None
@@ -107,15 +108,22 @@ def is_at_hand(name: str, root: Path) -> bool:
 
 def downloaded(model: Model) -> Path | None:
     """The checkpoint's folder, if the hub's cache has its weights."""
+    folder = _cached(model.name, model.revision, _ADAPTER)
+    return folder if folder and any(_has(folder, one) for one in _WEIGHTS) else None
+
+
+def _cached(repository: str, revision: str | None, *others: str) -> Path | None:
+    """The folder in the hub's cache that has a configuration, or one of the `others`."""
     from huggingface_hub import try_to_load_from_cache
 
-    for name in ("config.json", _ADAPTER):
-        if isinstance(
-            found := try_to_load_from_cache(model.name, name, revision=model.revision), str
-        ):
-            folder = Path(found).parent
-            return folder if any(any(folder.glob(one)) for one in _WEIGHTS) else None
+    for name in (*_CONFIGS, *others):
+        if isinstance(found := try_to_load_from_cache(repository, name, revision=revision), str):
+            return Path(found).parent
     return None
+
+
+def _has(folder: Path, weights: str) -> bool:
+    return any(folder.glob(weights)) or any(folder.glob(f"0_*/{weights}"))
 
 
 def download(model: Model, root: Path, *, weights: bool) -> Path:
@@ -140,7 +148,7 @@ def download(model: Model, root: Path, *, weights: bool) -> Path:
                     ignore_patterns=["onnx/*", "openvino/*"],
                 )
             )
-            if not weights or any(folder.glob(pattern)):
+            if not weights or _has(folder, pattern):
                 return folder
     except OSError as error:
         problem = f"Cannot download {model.name}: {first_line(error)}"

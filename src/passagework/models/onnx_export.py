@@ -14,8 +14,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
 
+from passagework.models.fused import Writer
+from passagework.models.onnx_graph import INPUTS, Graph
 from passagework.models.onnx_model import EXPECTED, GRAPH, PROBES, SETTINGS, TOKENIZER, agrees
 from passagework.models.window import Window
 from passagework.workspace.files import fresh_folder, remove_tree
@@ -33,14 +34,15 @@ def export(
     folder: Path,
     settings: dict[str, Any],
     min_cosine: float = 0.98,
+    fused: Writer | None = None,
 ) -> None:
     """Write the graph of `forward(input_ids, token_type_ids)` on one unpadded text.
 
     The int8 graph is kept if, on this processor, its outputs have a mean cosine of `min_cosine`
-    to torch's. Otherwise the float one is.
+    to torch's. Otherwise the float one is. A `fused` graph is tried before any is traced.
     """
 
-    class Graph(torch.nn.Module):
+    class Network(torch.nn.Module):
         def __init__(self) -> None:
             super().__init__()
             self.model = model
@@ -49,30 +51,52 @@ def export(
             return forward(input_ids, token_type_ids)
 
     (folder / TOKENIZER).write_text(window.tokenizer.to_str(), encoding="utf-8")
-    (folder / SETTINGS).write_text(json.dumps(settings | {"length": window.length}))
+    settings = settings | {"length": window.length}
     probes, _ = window.encode(PROBES)
     inputs = [(torch.tensor([probe.ids]), torch.tensor([probe.type_ids])) for probe in probes]
-    graph, graphs = Graph().eval(), folder / Path(GRAPH).parent
+    network = Network().eval()
     with torch.no_grad():
-        expected = [graph(*pair)[0].numpy() for pair in inputs]
-    if is_modernbert(model):
-        _scale_uneven_layers(graph, max(inputs, key=lambda pair: pair[0].numel()))
+        expected = [network(*pair)[0].numpy() for pair in inputs]
     np.savez(folder / EXPECTED, *expected, min_cosine=min_cosine)
+    longest = max(inputs, key=lambda pair: pair[0].numel())
+    uneven = _uneven_layers(network, longest) if is_modernbert(model) else []
 
-    names = ["input_ids", "token_type_ids"]
+    (folder / SETTINGS).write_text(json.dumps(settings | {"fused": True}))
+    if fused and _write(fused, uneven, folder):
+        return
+    (folder / SETTINGS).write_text(json.dumps(settings))
+    for layer in uneven:
+        if layer.bias is None:
+            layer.forward = partial(_by_token, layer.forward)
+    _trace(network, inputs[0], folder)
+
+
+def _write(fused: Writer, uneven: list[Any], folder: Path) -> bool:
+    for bits in (8, 7):  # Without VNNI, products of 8-bit numbers can overflow.
+        graph = Graph(bits, uneven)
+        graph.save(fused(graph), fresh_folder(folder / Path(GRAPH).parent) / Path(GRAPH).name)
+        if agrees(folder):
+            return True
+    return False
+
+
+def _trace(network: torch.nn.Module, probe: tuple[Any, Any], folder: Path) -> None:
+    from onnxruntime.quantization import QuantType, quantize_dynamic
+
+    graphs = folder / Path(GRAPH).parent
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
     floats = fresh_folder(folder / "float")
     torch.onnx.export(
-        graph,
-        inputs[0],
+        network,
+        probe,
         str(floats / Path(GRAPH).name),
-        input_names=names,
-        dynamic_axes={name: {1: "tokens"} for name in names},
+        input_names=INPUTS,
+        dynamic_axes={name: {1: "tokens"} for name in INPUTS},
         opset_version=17,
         dynamo=False,
     )
-    for seven_bits in (False, True):  # Without VNNI, products of 8-bit numbers can overflow.
+    for seven_bits in (False, True):
         quantize_dynamic(
             floats / Path(GRAPH).name,
             fresh_folder(graphs) / Path(GRAPH).name,
@@ -96,11 +120,11 @@ def is_modernbert(model: Any) -> bool:
     return any(type(part).__name__ == "ModernBertModel" for part in model.modules())
 
 
-def _scale_uneven_layers(graph: torch.nn.Module, probe: tuple[Any, Any]) -> None:
-    """Give each token its own int8 scale, in the layers where a few tokens dwarf the rest.
+def _uneven_layers(network: torch.nn.Module, probe: tuple[Any, Any]) -> list[Any]:
+    """The layers where a few tokens dwarf the rest, so that each token needs its own int8 scale.
 
     ONNX Runtime takes one scale for a whole text, and ModernBERT's largest activations would leave
-    few levels for the other tokens. In floats the result is the same.
+    few levels for the other tokens.
     """
     uneven = []
 
@@ -109,14 +133,13 @@ def _scale_uneven_layers(graph: torch.nn.Module, probe: tuple[Any, Any]) -> None
         if sizes.max() > _UNEVEN * sizes.median():
             uneven.append(layer)
 
-    linear = [one for one in graph.modules() if isinstance(one, torch.nn.Linear)]
-    hooks = [one.register_forward_pre_hook(measure) for one in linear if one.bias is None]
+    linear = [one for one in network.modules() if isinstance(one, torch.nn.Linear)]
+    hooks = [one.register_forward_pre_hook(measure) for one in linear]
     with torch.no_grad():
-        graph(*probe)
+        network(*probe)
     for hook in hooks:
         hook.remove()
-    for layer in uneven:
-        layer.forward = partial(_by_token, layer.forward)
+    return uneven
 
 
 def _by_token(linear: Callable[[Any], Any], states: Any) -> Any:

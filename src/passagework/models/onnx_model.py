@@ -45,6 +45,8 @@ class OnnxModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
+        if self.settings.get("fused"):  # The runtime's own fusions would only slow it.
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         self._session = onnxruntime.InferenceSession(
             str(folder / GRAPH), options, providers=["CPUExecutionProvider"]
         )
@@ -52,7 +54,11 @@ class OnnxModel:
         self._pool = ThreadPoolExecutor(cores())
 
     def run(self, encodings: Sequence[Encoding | Tokens]) -> list[np.ndarray]:
-        return list(self._pool.map(self._run_one, encodings))
+        # With the longest first, the cores finish together.
+        order = sorted(range(len(encodings)), key=lambda n: -len(encodings[n].ids))
+        outputs = self._pool.map(self._run_one, [encodings[n] for n in order])
+        placed = dict(zip(order, outputs, strict=True))
+        return [placed[n] for n in range(len(encodings))]
 
     def _run_one(self, encoding: Encoding | Tokens) -> np.ndarray:
         given = {"input_ids": encoding.ids, "token_type_ids": encoding.type_ids}

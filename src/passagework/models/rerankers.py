@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any, Protocol
 
 from passagework.models import checkpoints, server
-from passagework.models.cross_encoder import ROLE, OnnxCrossEncoder, Pairs, TorchCrossEncoder
+from passagework.models.cross_encoder import OnnxCrossEncoder, Pairs, TorchCrossEncoder, role
 from passagework.models.runtime import Runtime, in_batches
 from passagework.models.window import Window
 from passagework.workspace.manifest import Model
@@ -172,7 +172,7 @@ def load_reranker(model: Model, runtime: Runtime) -> Reranker:
     if model.endpoint:
         return ServedRank1(model) if "rank1" in model.name.lower() else ServedReranker(model)
     device = runtime.torch_device()
-    if device == "cpu" and runtime.is_converted(model, ROLE):
+    if device == "cpu" and runtime.is_converted(model, role(runtime)):
         return OnnxCrossEncoder(model, runtime)
     config = checkpoints.config(model, runtime)
     if config.get("is_encoder_decoder"):

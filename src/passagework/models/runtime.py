@@ -20,6 +20,8 @@ class Runtime:
     root: Path
     """The workspace, which local model folders are relative to."""
     device: str = "auto"
+    fused: bool = False
+    """The recipe's `fused_graphs`."""
 
     def has_cuda(self) -> bool:
         if self.device == "cpu":

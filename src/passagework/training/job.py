@@ -64,7 +64,7 @@ class Job:
 
     @cached_property
     def runtime(self) -> Runtime:
-        return Runtime(self.workspace.root, self.recipe.device)
+        return Runtime(self.workspace.root, self.recipe.device, self.recipe.fused_graphs)
 
     @cached_property
     def device(self) -> str:

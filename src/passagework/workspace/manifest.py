@@ -59,6 +59,7 @@ class Setup(Stored, frozen=True, extra="allow"):
     navigator: NavigatorSpec | None = None
     # It is left out when off, since a digest of the setup says whether to tune again.
     context_writer: Model | None = Field(default=None, exclude_if=lambda model: model is None)
+    fused_graphs: bool = Field(default=False, exclude_if=lambda on: not on)
     systems: dict[str, System]
 
     @model_validator(mode="before")

@@ -113,7 +113,7 @@ def recipe_text(recipe: Recipe) -> str:
     dumped, own = recipe.model_dump(mode="json", context=SHORT), list(Recipe.model_fields)
     place = own.index("rerank")
     order = [*own[:place], *signal_sections().model_fields, *own[place:]]
-    settings = {key: dumped[key] for key in order}
+    settings = {key: dumped[key] for key in order if key in dumped}
     return _HEADER + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
