@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import chain
 
 from passagework import schemas
-from passagework.build import caches, duplicates, scans, unchanged
+from passagework.build import budget, caches, duplicates, scans, steps, unchanged
 from passagework.build.context import Build
 from passagework.build.results import Documents, Files, Recognised
 from passagework.build.stage import NothingToDo, Stage
@@ -81,6 +81,14 @@ def run(build: Build) -> Documents:
             changes = tables.sql_file("stages/document_changes")
             tables.write_query(db, build.fact_file("document_changes", "collect"), changes)
         stage.computed = (counts := _report(build, db)).read
+    if (
+        not counts.documents
+        and scanned
+        and not scanned.is_whole
+        and budget.waits(build, scans.TIER)
+    ):
+        steps.go_on(build, [scanned])
+        raise NothingToDo("Every document is a scan, so there is nothing to publish before OCR.")
     return counts.model_copy(update={"scanned": scanned})
 
 

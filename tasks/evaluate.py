@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import cache
 from itertools import groupby
 from statistics import fmean
 
 import numpy as np
 
 from passagework import progress
+from passagework.build import steps, worth
 from passagework.build.context import Build
 from passagework.build.results import Scores, Synthesized, Tuned, Validated
 from passagework.build.searching import judged_queries, open_draft, remembering
@@ -36,26 +38,37 @@ def run(build: Build) -> Scores:
     if all(one.query_set == SYNTHETIC for one in judged):
         caveat = " The scores on `synthetic` are on model-labelled queries." if judged else ""
         build.warn(f"Quality was not measured, as the recipe names no queries and qrels.{caveat}")
-    if not judged:
+    scored = _to_score(build)
+    models = list(worth.model_stages(build, scored))
+    if not (judged and scored):
+        build.record("model_stages", "all", (one.about for one in models))
         return Scores()
     with build.timed("evaluate") as stage, remembering(build, "evaluate") as memos:
-        searcher, systems = open_draft(build, memos), _out_of_fold(build, judged)
+        searcher, systems = open_draft(build, memos), _out_of_fold(build, scored, judged)
         grader, leaderboard = Grader(searcher, build.recipe.evaluate), []
         for _, group in groupby(judged, lambda one: one.query_set):
             queries = list(group)
             asked = [(one, grader.question(one)) for one in queries]
-            leaderboard += _means(queries[0], _score(build, grader, systems, asked))
+            leaderboard += _means(queries[0], _score(build, grader, systems, asked, models))
             for warning in doubts(grader, asked, recut=_is_recut(build)):
                 build.warn(warning)
             _report_judgments(build, searcher.catalog, queries)
-        _report_systems(build, searcher, [one.query for one in judged])
+        _report_systems(build, searcher, scored, models, [one.query for one in judged])
         stage.computed = len(judged)
     return Scores.model_validate({"leaderboard": leaderboard})
 
 
-def _out_of_fold(build: Build, judged: list[Judged]) -> Systems:
+def _to_score(build: Build) -> dict[str, System]:
+    """An early step of a first build scores only `best`, and waits for no model to do so."""
+    systems = build.setup.systems
+    if not steps.waiting(build):
+        return systems
+    return {} if systems["best"].rerank or systems["best"].rewrite else {"best": systems["best"]}
+
+
+def _out_of_fold(build: Build, systems: dict[str, System], judged: list[Judged]) -> Systems:
     """A query that was tuned on is scored with the `best` that was chosen without it."""
-    systems, path = build.setup.systems, build.draft / choice.FILE
+    path = build.draft / choice.FILE
     chosen = choice.Choice.model_validate_json(path.read_bytes()) if path.exists() else None
     if not chosen or not chosen.folds:
         return lambda _: systems
@@ -70,16 +83,21 @@ def _is_recut(build: Build) -> bool:
 
 
 def _score(
-    build: Build, grader: Grader, systems: Systems, queries: list[tuple[Judged, Question]]
+    build: Build,
+    grader: Grader,
+    systems: Systems,
+    queries: list[tuple[Judged, Question]],
+    models: list[worth.ModelStage],
 ) -> list[Row]:
     name, searcher = queries[0][0].query_set, grader.searcher
     folder = fresh_folder(build.draft / "runs" / name)
     scores: list[Row] = []
     ranks: list[Row] = []
+    gains: list[Row] = []
     with ExitStack() as stack, progress.bar(f"evaluate {name}", len(queries), "queries") as bar:
         files = {
             system: stack.enter_context((folder / f"{system}.trec").open("w", encoding="utf-8"))
-            for system in searcher.setup.systems
+            for system in systems(queries[0][0])
         }
         for one, question in queries:
             request = Request(searcher, one.query)
@@ -92,6 +110,9 @@ def _score(
                     where | {"system": system, "measure": m, "value": v}
                     for m, v in measured.items()
                 ]
+            if name != SYNTHETIC:
+                added = worth.gains(build, models, systems(one), grader, question, request)
+                gains += [where | row for row in added]
             found = _evidence_ranks(request, systems(one)["best"], question)
             ranks += [where | row for row in found]
             if request.models.rewriting_failed:
@@ -99,6 +120,7 @@ def _score(
             bar.update()
     build.record("query_scores", name, scores)
     build.record("evidence_ranks", name, ranks)
+    build.record("stage_gains", name, gains)
     return scores
 
 
@@ -131,14 +153,21 @@ def _means(any_query: Judged, rows: list[Row]) -> list[Row]:
     return [about | {"system": system, "means": means[system]} for system in order]
 
 
-def _report_systems(build: Build, searcher: Searcher, queries: list[str]) -> None:
-    systems, budget = searcher.setup.systems, build.recipe.tune.latency_ms
-    times = {system: latency_ms(searcher, system, queries) for system in set(systems.values())}
+def _report_systems(
+    build: Build,
+    searcher: Searcher,
+    systems: dict[str, System],
+    models: list[worth.ModelStage],
+    queries: list[str],
+) -> None:
+    budget = build.recipe.tune.latency_ms
+    timed = cache(lambda system: latency_ms(searcher, system, queries))
     rows = (
-        {"system": n, "description": s.label, "latency_ms": times[s]} for n, s in systems.items()
+        {"system": n, "description": s.label, "latency_ms": timed(s)} for n, s in systems.items()
     )
     build.record("systems", "all", rows)
-    if budget and (best := times[systems["best"]]) > budget:
+    build.record("model_stages", "all", (one.row(systems, timed) for one in models))
+    if budget and (best := timed(systems["best"])) > budget:
         build.warn(f"best takes {best:.1f} ms for a query, which is over tune.latency_ms.")
 
 

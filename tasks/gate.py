@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from itertools import groupby
 from statistics import mean
+from typing import NoReturn
 
-from passagework.build import sealing
+from passagework.build import sealing, steps
 from passagework.build.context import Build
+from passagework.build.job import all_jobs
 from passagework.build.results import Checked, Documents, Scores
 from passagework.build.searching import open_draft, remembering
-from passagework.build.stage import Stage
-from passagework.errors import PassageworkError, UnreachableError
+from passagework.build.stage import NothingToDo, Stage
+from passagework.errors import PassageworkError, RefusedError, UnreachableError
 from passagework.evaluation.comparison import compare, verdict
 from passagework.evaluation.judgments import SYNTHETIC, load_judged, untrained
 from passagework.models.memo import Memos
@@ -17,7 +19,7 @@ from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher, searched
 from passagework.recipe import Gate
 from passagework.workspace import tables
-from passagework.workspace.manifest import SourceCounts
+from passagework.workspace.manifest import SourceCounts, Tier
 
 # In a small source any edit is a large share, so this many documents never count against it.
 GRACE = 3
@@ -35,8 +37,29 @@ def run(build: Build) -> Checked:
             if baseline:
                 reasons += _worse_than(build, baseline, draft, memos)
     if reasons and not build.plan.options.publish_anyway:
-        sealing.refuse(build, reasons)
+        _refuse(build, reasons)
     return Checked(objections=tuple(reasons))
+
+
+def _refuse(build: Build, reasons: list[str]) -> NoReturn:
+    """Only a first build's last step fails it. More models, and tuning, may mend an earlier one."""
+    try:
+        sealing.refuse(build, reasons)
+    except RefusedError as refusal:
+        if gaps := steps.waiting(build):
+            steps.go_on(build, gaps)
+            raise NothingToDo(f"{refusal}\nThe build goes on, as the next step may pass.") from None
+        raise RefusedError(f"{refusal}{_ways_out(build)}") from None
+
+
+def _ways_out(build: Build) -> str:
+    """If the draft adds models to an early step, they are the likely cause."""
+    parent, is_step = build.plan.parent, build.plan.tier < Tier.ALL
+    served = parent.coverage if parent and is_step else ()
+    lacking = {(one.stage, one.target) for one in served if not one.is_whole}
+    added = (j for j in all_jobs(build.recipe, build.setup) if (j.store.kind, j.target) in lacking)
+    keys = ", ".join(dict.fromkeys(job.off for job in added if job.off))
+    return f"\nOr do without what it adds, with these lines of the recipe: {keys}" if keys else ""
 
 
 def _source_damage(

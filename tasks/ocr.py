@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain, islice, takewhile
 
 from passagework import progress
-from passagework.build import budget, scans, shards
+from passagework.build import budget, pace, scans, shards
 from passagework.build.context import Build
 from passagework.build.results import Files, Recognised, Shard
 from passagework.build.stage import Stage
@@ -20,7 +20,7 @@ _MIN_SHARD_PAGES = 50
 
 def plan(build: Build) -> Recognised:
     """A corpus with no scans gets no shard, and so no process."""
-    if build.result(Files).unchanged:
+    if build.result(Files).unchanged or budget.waits(build, scans.TIER):
         return Recognised(shards=())
     with tables.database(build.scratch) as db:
         load_files(build, db)
@@ -28,7 +28,9 @@ def plan(build: Build) -> Recognised:
         if not (count := scans.list_scans(build, db)):
             return Recognised(shards=())
         pending, whole = tables.sql_file("stages/pending_scans"), Shard(0, count, "pages")
-        return Recognised(shards=shards.pack(build, "ocr", db, pending, whole, _MIN_SHARD_PAGES))
+        packed = shards.pack(build, "ocr", db, pending, whole, _MIN_SHARD_PAGES)
+    pace.planned(build, "ocr", packed)
+    return Recognised(shards=packed)
 
 
 def run(build: Build, shard: Shard) -> None:
@@ -52,6 +54,7 @@ def run(build: Build, shard: Shard) -> None:
                 writer.add(page)
                 stage.computed += 1
                 bar.update()
+                pace.advanced(build, "ocr", shard, stage)
 
 
 def _read(engine: Ocr, page: tables.Row) -> tables.Row:

@@ -1,11 +1,12 @@
 """Seal the draft, and move the pointer to it."""
 
-from passagework.build import sealing
+from passagework.build import sealing, steps
 from passagework.build.context import Build
 from passagework.build.results import Checked, Published
 from passagework.build.stage import Stage
 from passagework.errors import RefusedError
 from passagework.mirror.sending import send_current
+from passagework.workspace import outlook
 
 
 def run(build: Build) -> Published:
@@ -30,7 +31,12 @@ def run(build: Build) -> Published:
     send_current(build.workspace, build.recipe)
     counts = f"{manifest.documents:,} documents, {manifest.passages:,} passages"
     despite = f", although {manifest.refusal}" if manifest.refusal else ""
-    return Published(message=f"Published {plan.snapshot_id} ({counts}){despite}.")
+    lines = [f"Published {plan.snapshot_id} ({counts}){despite}."]
+    if gaps := steps.waiting(build):
+        steps.go_on(build, gaps)
+        lines += [f"You can search now: {outlook.searchable(manifest)}. Still to come:"]
+        lines += [f"  {outlook.describe(left)}" for left in outlook.to_come(manifest)]
+    return Published(message="\n".join(lines))
 
 
 STAGES = (Stage("publish", "Serve the snapshot.", (Checked,), Published, run, connects=True),)

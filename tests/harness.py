@@ -78,6 +78,7 @@ class Project:
         return self
 
     def init(self, *settings, preset="lexical", sources=None):
+        settings = "publish.early=false", *settings  # One snapshot from each build is quicker.
         assignments = [part for setting in settings for part in ("--set", setting)]
         sources = sources or [self.corpus]
         options = ["--source", *sources, "--preset", preset, *self._judged, *assignments]

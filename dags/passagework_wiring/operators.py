@@ -42,6 +42,7 @@ class Step(BaseOperator):
         self.step = step or self.task_id
         self.shard = shard
         self.connects = connects
+        self.then: dict[str, Any] | None = None
         self._child: subprocess.Popen[str] | None = None
 
     def execute(self, context: Context) -> Any:
@@ -52,6 +53,7 @@ class Step(BaseOperator):
             "step": self.step,
             "run": f"{self.dag_id}/{context['run_id']}",
             "params": {name: context["params"][name] for name in self.dag.params},
+            "tier": (context["dag_run"].conf or {}).get("tier"),
         } | ({"shard": self.shard["number"]} if self.shard else {})
         log.info("> %s", f"{self.task_id} {self.shard['label']}" if self.shard else self.task_id)
         answer = self._call(request)
@@ -67,6 +69,7 @@ class Step(BaseOperator):
             raise DownstreamTasksSkipped(tasks=off)  # This task succeeds, and they never start.
         for asset in self.outlets:
             context["outlet_events"][asset].extra = answer["value"]
+        self.then = answer.get("then")
         return answer.get("value")
 
     def on_kill(self) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from airflow.sdk import BaseOperatorLink, Context
 from airflow.sdk.configuration import conf
+from airflow.sdk.exceptions import DagRunTriggerException
 
 from .operators import Step  # noqa: TID251
 
@@ -28,7 +29,7 @@ class DataDocsLink(BaseOperatorLink):
 
 
 class Finish(Step):
-    """Every run ends with this task, so it carries the links."""
+    """Every run ends with this task, so it has the links, and starts a first build's next step."""
 
     operator_extra_links = (ReportLink(), DataDocsLink())
 
@@ -39,3 +40,16 @@ class Finish(Step):
 
     def execute(self, context: Context) -> None:
         self.snapshot_id = super().execute(context)
+        if self.then:
+            raise DagRunTriggerException(
+                trigger_dag_id=self.dag_id,
+                dag_run_id=f"tier_{self.then['tier']}__{context['run_id']}",
+                conf=self.then,
+                reset_dag_run=False,
+                skip_when_already_exists=True,
+                wait_for_completion=False,
+                allowed_states=[],
+                failed_states=[],
+                poke_interval=0,
+                deferrable=False,
+            )

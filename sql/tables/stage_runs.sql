@@ -7,5 +7,6 @@ CREATE TABLE stage_runs (
     reused BIGINT,  -- Work taken from a cache or from the parent snapshot, in the same unit.
     seconds DOUBLE,  -- Wall time, without loading a model.
     load_seconds DOUBLE,  -- Time spent loading, and at first downloading and converting, a model.
-    started_at TIMESTAMP  -- When the timed work began, in UTC.
+    started_at TIMESTAMP,  -- When the timed work began, in UTC.
+    cache VARCHAR  -- In a model stage, the cache that it filled: one for each model and settings.
 );

@@ -160,6 +160,8 @@ class Retention(Settings):
 
 
 class Publish(Settings):
+    # The presets turn it on. A recipe from before this key gets one snapshot from each build.
+    early: bool = False
     url: str | None = None
     connection: str | None = None
 

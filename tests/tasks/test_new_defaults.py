@@ -40,12 +40,15 @@ def test_an_unedited_recipe_becomes_what_init_writes_today(project, preset, lang
     recipe = old_workspace(project, preset, f"language={language}").recipe()
     found = offer(recipe, project.root)
     assert (found.preset, found.kept) == (preset, [])
-    assert [change.key for change in found.by_hand] == ["ocr.enabled"]
+    assert [change.key for change in found.by_hand] == ["ocr.enabled", "publish.early"]
     assert {change.key for change in found.taken} <= EFFECTS.keys()
     given = {"sources": str(project.write(ANIMALS).corpus), "language": language}
     today = recipe_file.validate(recipe_file.preset(preset) | given, "")
     today, _ = suited_to_languages(today, project.root, preset, [])
-    assert recipe_file.changed(recipe, [*found.settings, "ocr.enabled=true"]) == today
+    assert (
+        recipe_file.changed(recipe, [*found.settings, *(c.assignment for c in found.by_hand)])
+        == today
+    )
 
     (project.root / "recipe.yaml").write_text(recipe_file.recipe_text(today))
     assert offer(today, project.root) == (preset, [], [], [])

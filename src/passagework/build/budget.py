@@ -4,10 +4,20 @@ import time
 
 from passagework.build.context import Build
 from passagework.build.results import Result
+from passagework.workspace.manifest import Tier
 
 
 class Deadline(Result, frozen=True):
     at: float
+
+
+def waits(build: Build, tier: int) -> bool:
+    """Whether the models of this tier get no time at all, as a later step will run them."""
+    return tier > build.plan.tier
+
+
+def is_limited(build: Build) -> bool:
+    return build.recipe.budget.minutes is not None or build.plan.tier < Tier.ALL
 
 
 def start(build: Build) -> None:

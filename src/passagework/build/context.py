@@ -25,7 +25,7 @@ from passagework.workspace import tables
 from passagework.workspace.cache import Cache, Store
 from passagework.workspace.files import replacing, share, write_text
 from passagework.workspace.lease import Lease
-from passagework.workspace.manifest import Manifest, Setup
+from passagework.workspace.manifest import Manifest, Setup, Tier
 from passagework.workspace.root import Workspace
 
 _SCHEMAS = {"documents": schemas.DOCUMENTS, "passages": schemas.PASSAGES}
@@ -52,6 +52,8 @@ class Plan(BaseModel, frozen=True):
     """The parent's damaged files."""
     erasing: bool = False
     """Whether it replaces the parent for a purge, and so may keep no trace of what that had."""
+    tier: int = Tier.ALL
+    """The models of any later tier wait for a later step."""
 
     @property
     def has_work(self) -> bool:
@@ -74,6 +76,7 @@ class StageRun:
     computed: int = 0
     reused: int = 0
     load_seconds: float = 0
+    cache: str | None = None
     started: float = field(default_factory=time.time)
 
     def model_loaded(self) -> None:
@@ -182,9 +185,10 @@ class Build:
     def warnings(self) -> tuple[str, ...]:
         return tuple(sorted(one.message for one in self.results(_Warning)))
 
-    def warn(self, message: str) -> None:
+    def warn(self, message: str, *, aloud: bool = True) -> None:
         if message not in self.warnings:
-            say(f"Warning: {message}")
+            if aloud:
+                say(f"Warning: {message}")
             self.keep(_Warning(message=message), message)
 
     def fact_file(self, table: str, name: str) -> Path:
@@ -212,7 +216,7 @@ class Build:
             "seconds": time.time() - run.started,
             "load_seconds": float(run.load_seconds),
             "started_at": datetime.fromtimestamp(run.started, UTC).replace(tzinfo=None),
-        }
+        } | ({"cache": run.cache} if run.cache else {})
         self.record("stage_runs", f"{stage} {shard}", [row])
 
 

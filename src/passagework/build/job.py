@@ -12,8 +12,8 @@ from passagework.recipe import Recipe
 from passagework.schemas import titled
 from passagework.workspace import trained
 from passagework.workspace.cache import Cache, Store
-from passagework.workspace.manifest import Model, Setup
-from passagework.workspace.tables import Database, Row
+from passagework.workspace.manifest import Model, Setup, Tier
+from passagework.workspace.tables import Database, Row, scan
 
 type Encoder = Callable[[list[Row]], Iterable[Row]]
 type Jobs = Callable[[Recipe, Setup], list[Job]]
@@ -46,8 +46,20 @@ class Job(NamedTuple):
     """If it reads more than a passage: a query over the named view, with its key as `text_hash`."""
     waits_for: "Job | None" = None
     """The job whose outputs change what it sees."""
+    skips: Callable[[Build], Path] | None = None
+    """Gives a file with the `key` of each passage that is to have no output."""
     pending: str = "stages/pending_passages"
     """The SQL file that gives the encoder's rows."""
+    tier: int = Tier.ENCODINGS
+    """Its place in a first build. It never goes before a job that it reads."""
+    title: str = ""
+    """What progress and the report call its outputs, if not by its stage."""
+    off: str = ""
+    """The line of the recipe that does without it."""
+
+    @property
+    def place(self) -> int:
+        return max([self.tier, *(one.place for one in (self.after, self.waits_for) if one)])
 
     def cache(self, build: Build) -> Cache:
         return build.cache(self.store, *self.settings)
@@ -56,6 +68,10 @@ class Job(NamedTuple):
     def viewing(self, build: Build, db: Database) -> Iterator[None]:
         """Show its cache as `cached`, and `passages` as it sees them until the block ends."""
         self.cache(build).view(db, "cached")
+        if self.skips:  # A key without a part is neither pending nor in `cached`.
+            skipped = f"SELECT key FROM {scan([self.skips(build)])}"
+            db.execute(f"DELETE FROM cached_keys WHERE key IN ({skipped})")
+            db.execute(f"INSERT INTO cached_keys BY NAME {skipped}")
         if self.sees:
             db.execute("ALTER VIEW passages RENAME TO stored_passages")
             db.execute(f"CREATE VIEW passages AS {self.sees(build, db, 'stored_passages')}")

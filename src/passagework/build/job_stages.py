@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from passagework import progress
-from passagework.build import budget, coverage, shards
+from passagework.build import budget, coverage, pace, shards
 from passagework.build.context import Build
 from passagework.build.job import Job, Jobs
 from passagework.build.results import Encoded, Indexed, Passages, Shard
@@ -75,15 +75,23 @@ def _plan(build: Build, name: str, jobs: list[Job]) -> tuple[Shard, ...]:
     planned: tuple[Shard, ...] = ()
     for job in jobs:
         claim(build, name, job)
-        whole = Shard(len(planned), build.result(Passages).passages, target=job.target)
+        whole = Shard(len(planned), coverage.wanted(build, job), target=job.target)
+        if budget.waits(build, job.place):
+            planned += (whole._replace(size=0),)
+            continue
         with job.database(build) as db:
-            planned += shards.pack(build, name, db, pending(build, db, job), whole, job.min_shard)
+            own = shards.pack(build, name, db, pending(build, db, job), whole, job.min_shard)
+        pace.planned(build, job.store.kind, own)
+        planned += own
     return planned
 
 
 def _run(name: str, jobs: Jobs, build: Build, shard: Shard) -> None:
     (job,) = (job for job in jobs(build.recipe, build.setup) if job.target == shard.target)
+    if budget.waits(build, job.place):
+        return
     with build.timed(job.store.kind, shard.number) as stage, ExitStack() as stack:
+        stage.cache = job.cache(build).folder.name
         count, rows = shards.unfinished(build, name, shard, job.cache(build))
         stage.reused = shard.reused + shard.size - count
         if not count or budget.is_spent(build):
@@ -100,15 +108,19 @@ def _run(name: str, jobs: Jobs, build: Build, shard: Shard) -> None:
                     writer.add({"key": row["key"], **output})
                     bar.update()
                 stage.computed += len(batch)
+                pace.advanced(build, job.store.kind, shard, stage)
 
 
 def _while_there_is_time(build: Build, rows: Iterator[Row]) -> Iterator[list[Row]]:
-    """One batch at least. Under a budget, batches are kept short enough to stop in time."""
-    size = _BATCH if build.recipe.budget.minutes is None else _FIRST_BATCH
+    """One batch at least. Under a budget, batches are kept short enough to stop in time.
+
+    A step of a first build starts with short ones too, which tell its rate soon.
+    """
+    size = _FIRST_BATCH if budget.is_limited(build) else _BATCH
     while batch := list(islice(rows, size)):
         began = time.monotonic()
         yield batch
         if budget.is_spent(build):
             return
-        if time.monotonic() - began < _BATCH_SECONDS:
+        if build.recipe.budget.minutes is None or time.monotonic() - began < _BATCH_SECONDS:
             size = min(_BATCH, 2 * size)

@@ -63,7 +63,8 @@ class OneModel(Signal):
         if not (model := self.model.of(setup)):
             return []
         cached, names = (self.stores[0], (model,), model), (self._measures, self.name, self._title)
-        return [Job(*cached, lambda runtime, _: self.encoder(model, runtime), *names)]
+        job = Job(*cached, lambda runtime, _: self.encoder(model, runtime), *names)
+        return [job._replace(title=self._title, off=f"{self.name}.enabled: false")]
 
     def models(self, recipe: Recipe) -> dict[Role, list[str]]:
         return {self._role: [self._section.of(recipe).model] * self._section.of(recipe).enabled}

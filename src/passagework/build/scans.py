@@ -5,20 +5,23 @@ from dataclasses import replace
 import pyarrow as pa
 
 from passagework import schemas
-from passagework.build import caches, rows
+from passagework.build import budget, caches, rows
 from passagework.build.context import Build
 from passagework.ocr import engine_id, with_pages
 from passagework.parsing.files import VERSION
 from passagework.parsing.records import Scan
 from passagework.reports.formats import counted
+from passagework.workers import cores
 from passagework.workspace import tables
 from passagework.workspace.cache import Cache, Store, drop_damaged, keyed
-from passagework.workspace.manifest import Coverage
+from passagework.workspace.manifest import Coverage, Tier
 
 # By the hash of a page's image.
 PAGES = keyed("ocr", recognised=pa.string(), error=pa.string())
 # By the record, and the pages of it that were known.
 DOCUMENTS = Store("scanned", schemas.RECORDS)
+TIER = Tier.SCANS
+_PAGE_SECONDS = 11  # On one core.
 WAITS, NEEDS = "waits for OCR", "needs OCR"
 _REASONS = {
     "waiting": f"{WAITS}: the next build goes on with it",
@@ -65,9 +68,9 @@ def view_parsed(build: Build, db: tables.Database) -> Coverage | None:
     waiting = _report(build, db)
     if not build.recipe.ocr.enabled:
         return None
-    return Coverage(
-        stage="ocr", target="", signal="", unit="pages", passages=count, covered=count - waiting
-    )
+    counts: tables.Row = {"unit": "pages", "passages": count, "covered": count - waiting}
+    ahead: tables.Row = {"tier": TIER, "title": "OCR", "rate": cores() / _PAGE_SECONDS}
+    return Coverage(stage="ocr", target="", signal="", **counts, **ahead)
 
 
 def _joined(row: tables.Row) -> tables.Row:
@@ -97,6 +100,8 @@ def _report(build: Build, db: tables.Database) -> int:
     tables.write_query(db, build.fact_file("unread_pages", "collect"), unread)
     summary = f"SELECT state, count(*), min((docid, page)) FROM ({unread}) GROUP BY state"
     why = {"waiting": "the budget ran out", "off": "ocr.enabled is false", "failed": "OCR failed"}
+    if budget.waits(build, TIER):
+        why["waiting"] = "OCR comes in the next step"
     found = db.execute(summary).fetchall()
     for state, count, (docid, page) in found:
         build.warn(

@@ -71,6 +71,7 @@ def prepare(root: Path) -> Workspace:
         "qrels": [_QRELS],
         "model_labelled": True,
         "ingest": {"id_from_stem": True},
+        "publish": {"early": False},  # One run of the DAG, with every stage in it.
         "airflow": {"retries": 0},  # Someone is watching, so a failure should show at once.
     }
     return Workspace.create(root, recipe_file.validate(settings, "The demo's recipe"))

@@ -15,6 +15,11 @@ from passagework.workspace.root import RECIPE, Workspace, workspace_path
 
 
 def init(arguments: Namespace) -> None:
+    print(f"Wrote {create(arguments)}. Next: passagework build {arguments.directory}")
+
+
+def create(arguments: Namespace) -> Path:
+    """Returns the path of the new recipe."""
     root = workspace_path(arguments.directory)
     if (root / RECIPE).exists():
         raise InputError(f"{root} is already a workspace. Edit its {RECIPE} to change it.")
@@ -23,13 +28,13 @@ def init(arguments: Namespace) -> None:
     if not (arguments.source or arguments.feed):
         raise InputError("Name the documents with --source PATH, or --feed PATH.")
     feeds = [
-        {"path": _from_workspace(feed, root), "ingest": {"feed": True}} for feed in arguments.feed
+        {"path": from_workspace(feed, root), "ingest": {"feed": True}} for feed in arguments.feed
     ]
     queries, qrels = _judgment_files(arguments.queries, arguments.qrels)
     settings = recipe_file.preset(arguments.preset) | {
-        "sources": [*(_from_workspace(source, root) for source in arguments.source), *feeds],
-        "queries": queries and _from_workspace(queries, root, local=True),
-        "qrels": [_from_workspace(path, root, local=True) for path in qrels],
+        "sources": [*(from_workspace(source, root) for source in arguments.source), *feeds],
+        "queries": queries and from_workspace(queries, root, local=True),
+        "qrels": [from_workspace(path, root, local=True) for path in qrels],
     }
     recipe_file.apply(settings, arguments.set)
     for section in settings.values():
@@ -44,7 +49,7 @@ def init(arguments: Namespace) -> None:
     for warning in check_inputs(recipe, root):
         say(f"Warning: {warning}")
     Workspace.create(root, recipe)
-    print(f"Wrote {root / RECIPE}. Next: passagework build {arguments.directory}")
+    return root / RECIPE
 
 
 def _judgment_files(queries: str | None, qrels: list[str]) -> tuple[str | None, list[str]]:
@@ -57,7 +62,7 @@ def _judgment_files(queries: str | None, qrels: list[str]) -> tuple[str | None, 
     return (given[0], given) if whole else (queries, qrels)
 
 
-def _from_workspace(name: str, root: Path, *, local: bool = False) -> str:
+def from_workspace(name: str, root: Path, *, local: bool = False) -> str:
     """A path inside the workspace is kept relative, so that the folder can be moved."""
     path = Path(os.path.abspath(Path(name).expanduser()))  # noqa: PTH100 (links stay links)
     if not (local or path.exists() or (glob.has_magic(name) and "://" not in name)):
@@ -68,4 +73,4 @@ def _from_workspace(name: str, root: Path, *, local: bool = False) -> str:
 def _model_from_workspace(model: object, root: Path) -> object:
     if isinstance(model, list):
         return [_model_from_workspace(one, root) for one in model]
-    return _from_workspace(model, root) if isinstance(model, str) else model
+    return from_workspace(model, root) if isinstance(model, str) else model

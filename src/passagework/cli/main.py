@@ -39,15 +39,20 @@ def _parser() -> argparse.ArgumentParser:
         added.add_argument("directory", metavar="DIR", type=Path, help="the workspace", **count)  # type: ignore[arg-type]
         return added
 
+    start = command("start", "start", "create a workspace, build it, and serve it to agents")
     init = command("init", "init", "create a workspace and its recipe")
     many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-    init.add_argument("--source", metavar="PATH", help="files, folders, globs or URLs", **many)
-    init.add_argument("--feed", metavar="PATH", help="sources of upserts and deletes", **many)
-    init.add_argument("--queries", metavar="FILE", help="queries, or questions with their docid")
-    init.add_argument("--qrels", metavar="FILE", help="their judgments, a file per set", **many)
-    init.add_argument("--preset", choices=_PRESETS, default="cpu")
-    init.add_argument(
-        "--set", metavar="KEY=VALUE", action="append", default=[], help="set a recipe key"
+    for new in (start, init):
+        new.add_argument("--source", metavar="PATH", help="files, folders, globs or URLs", **many)
+        new.add_argument("--feed", metavar="PATH", help="sources of upserts and deletes", **many)
+        new.add_argument("--queries", metavar="FILE", help="queries, or questions with their docid")
+        new.add_argument("--qrels", metavar="FILE", help="their judgments, a file per set", **many)
+        new.add_argument("--preset", choices=_PRESETS, default="cpu")
+        new.add_argument(
+            "--set", metavar="KEY=VALUE", action="append", default=[], help="set a recipe key"
+        )
+    start.add_argument(
+        "--port", type=int, default=8000, metavar="N", help="default 8000; 0 takes a free one"
     )
 
     build = command("build", "operate", "run the DAG's tasks in order, without a scheduler")

@@ -1,4 +1,4 @@
-"""`passagework status`. It reads only the pointer and manifests."""
+"""`passagework status`. It reads only the pointer, manifests and a running build's notes."""
 
 import json
 import shlex
@@ -8,10 +8,14 @@ from typing import Any
 
 from passagework.progress import say
 from passagework.terminal import one_line, table
+from passagework.workspace import outlook
 from passagework.workspace.candidate import Candidate, read_candidate
+from passagework.workspace.lease import Lease
 from passagework.workspace.manifest import Coverage
 from passagework.workspace.released import predates_defaults
 from passagework.workspace.root import Workspace
+
+_AHEAD = {"tier", "title", "rate"}
 
 
 def status(arguments: Namespace) -> None:
@@ -24,9 +28,11 @@ def status(arguments: Namespace) -> None:
 def describe(workspace: Workspace) -> dict[str, Any]:
     move, kept = workspace.pointer.current(), workspace.snapshot_ids()
     state: dict[str, Any] = {"snapshot_id": None, "documents": 0, "passages": 0, "rejected": 0}
+    busy = Lease(workspace.lease, "").is_taken()
     if move:
         snapshot = workspace.snapshot(move.snapshot_id, brief=True)
         manifest = snapshot.manifest
+        paces = outlook.live_paces(workspace) if busy else []
         shown = {"created_at", "stale", "warnings", *state}
         state = manifest.model_dump(mode="json", include=shown) | {
             "age_seconds": round((datetime.now(UTC) - manifest.created_at).total_seconds()),
@@ -34,7 +40,9 @@ def describe(workspace: Workspace) -> dict[str, Any]:
             "path": str(snapshot.folder),
             "systems": list(manifest.setup.systems),
             "damaged": [n for n in manifest.files if not snapshot.is_intact(n, checksum=False)],
-            "coverage": [one.model_dump() for one in manifest.coverage],
+            "coverage": [one.model_dump(exclude=_AHEAD) for one in manifest.coverage],
+            "searchable": outlook.searchable(manifest),
+            "to_come": [left._asdict() for left in outlook.to_come(manifest, paces)],
             "leaderboard": [score.model_dump() for score in manifest.leaderboard],
         }
     refused = None
@@ -43,6 +51,7 @@ def describe(workspace: Workspace) -> dict[str, Any]:
         refused = newest.refusal and {"snapshot_id": newest.snapshot_id, "reason": newest.refusal}
     candidate = read_candidate(workspace.root)
     return state | {
+        "busy": busy,
         "refused": refused,
         "snapshots": kept,
         "candidate": candidate and candidate.model_dump(mode="json"),
@@ -52,7 +61,8 @@ def describe(workspace: Workspace) -> dict[str, Any]:
 
 def format_status(state: dict[str, Any]) -> str:
     if state["snapshot_id"] is None:
-        rows = [("Snapshot", "none is published yet; run `passagework build`")]
+        why = "a build is running" if state["busy"] else "run `passagework build`"
+        rows = [("Snapshot", f"none is published yet; {why}")]
     else:
         counts = (
             f"{state['documents']:,} ({state['rejected']:,} rejected, {state['stale']:,} stale)"
@@ -62,6 +72,7 @@ def format_status(state: dict[str, Any]) -> str:
             ("Documents", counts),
             ("Passages", f"{state['passages']:,}"),
             *(("Coverage", Coverage(**one).label) for one in state["coverage"]),
+            *_ahead(state),
             ("Systems", ", ".join(state["systems"])),
             ("Folder", state["path"]),
             ("Kept", ", ".join(state["snapshots"])),
@@ -81,6 +92,14 @@ def format_status(state: dict[str, Any]) -> str:
         rows.append(("Purging", "hidden, but not yet erased; `passagework purge DIR` finishes it"))
     scores = state.get("leaderboard")
     return table(rows) + (f"\n\n{format_leaderboard(scores)}" if scores else "")
+
+
+def _ahead(state: dict[str, Any]) -> list[tuple[str, str]]:
+    if not (rest := [outlook.Left(**one) for one in state["to_come"]]):
+        return []
+    going = "running" if state["busy"] else "not running; `passagework build` goes on from here"
+    lines = (("To come", outlook.describe(left)) for left in rest)
+    return [("Searchable", state["searchable"]), *lines, ("Build", going)]
 
 
 def format_leaderboard(scores: list[dict[str, Any]]) -> str:

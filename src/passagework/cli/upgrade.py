@@ -32,6 +32,7 @@ EFFECTS = {
     "rerank.model": "Reorders the top passages with another model",
     "rerank.depth": "Sets how many passages the re-ranker reads",
     "rerank.blend": "Sets the share of the first stage's score in a re-ranked score",
+    "publish.early": "Has a first build publish the words at once, and then each model's outputs",
     "ocr.enabled": "Recognises the text of images and scanned pages",
 }
 

@@ -12,6 +12,7 @@ from passagework.reports.sections import (
     agents,
     changes,
     corpus,
+    models,
     quality,
     training,
     usage,
@@ -27,6 +28,7 @@ from passagework.workspace.root import Workspace
 SECTIONS: dict[str, Callable[[Subject], dict[str, Any] | None]] = {
     "Systems": quality.systems,
     "Tuning": quality.tuning,
+    "Models": models.models,
     "Variants": variants.variants,
     "Training": training.training,
     "Agents": agents.agents,

@@ -19,7 +19,7 @@ from passagework.recipe import Recipe
 from passagework.settings import Key, Name, Settings
 from passagework.workspace import tables
 from passagework.workspace.cache import keyed
-from passagework.workspace.manifest import Model, Setup
+from passagework.workspace.manifest import Model, Setup, Tier
 from passagework.workspace.tables import Row
 
 
@@ -54,6 +54,7 @@ def writing(recipe: Recipe, setup: Setup) -> list[Job]:
 
     job = Job(_LINES, (model,), model, load, tables.sql_file("checks/contexts"), NAME)
     own: Row = {"sees": _in_their_documents, "pending": "stages/pending_contexts"}
+    own |= {"tier": Tier.EMBEDDINGS, "title": "lines of context", "off": "context.model: null"}
     return [job._replace(min_shard=400, suite="contexts", **own)]
 
 

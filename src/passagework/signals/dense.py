@@ -41,7 +41,7 @@ from passagework.systems import Retriever, System
 from passagework.workspace import tables, trained
 from passagework.workspace.cache import keyed
 from passagework.workspace.files import fresh_folder
-from passagework.workspace.manifest import Model, NavigatorSpec, Setup
+from passagework.workspace.manifest import Model, NavigatorSpec, Setup, Tier
 from passagework.workspace.tables import Row
 
 
@@ -105,6 +105,7 @@ _QUERY_SHARE = 0.5
 # In `hybrid` the embedders share this weight, beside 1 for `lexical`. Beside `bm25` each has 1.
 _WEIGHT = 1.5
 
+_ABOUT: Row = {"tier": Tier.EMBEDDINGS, "title": "embeddings", "off": "embed.enabled: false"}
 _VECTOR = pa.list_(pa.float32())
 _EMBEDDINGS = keyed("embed", vector=_VECTOR, truncated=pa.bool_())
 _GENERATED = keyed("embed_queries", vectors=pa.list_(_VECTOR))
@@ -146,7 +147,7 @@ def _of_passages(recipe: Recipe, setup: Setup) -> list[Job]:
     def job(label: str, spec: EmbedderSpec) -> Job:
         model = _EMBEDDINGS, (spec.model, spec.passage_prefix), spec.model, partial(load, spec)
         measures = tables.sql_file("checks/embeddings")
-        return Job(*model, measures, _SIGNAL + label, label, 5000, suite="embeddings")
+        return Job(*model, measures, _SIGNAL + label, label, 5000, suite="embeddings", **_ABOUT)
 
     return [context.reading(job(*pair), recipe, setup) for pair in EMBEDDERS.of(setup).items()]
 
@@ -172,6 +173,8 @@ def _of_queries(recipe: Recipe, setup: Setup) -> list[Job]:
         names = _SIGNAL + label + _QUERIES, f"{label} queries"
         return Job(
             _GENERATED, settings, spec.model, partial(load, spec), measures, *names, after=first
+        )._replace(
+            skips=first.skips, title="embeddings of generated queries", off="expand.embed: false"
         )
 
     return [job(*pair) for pair in EMBEDDERS.of(setup).items() if _embeds_queries(recipe)]

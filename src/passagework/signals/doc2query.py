@@ -25,7 +25,7 @@ from passagework.recipe import Recipe
 from passagework.settings import Key, Name, Settings
 from passagework.workspace import tables
 from passagework.workspace.cache import keyed
-from passagework.workspace.manifest import Model, Setup
+from passagework.workspace.manifest import Model, Setup, Tier
 from passagework.workspace.tables import Row
 
 
@@ -38,6 +38,7 @@ class Expand(Settings):
     keep: float = Field(default=1, gt=0, le=1)
     filter_model: Name = "cross-encoder/ms-marco-MiniLM-L6-v2"
     embed: bool = False
+    prose_only: bool = Field(default=False, exclude_if=lambda on: not on)
 
 
 NAME = "doc2query"
@@ -54,6 +55,15 @@ _QUESTIONS = memo("questions", pa.list_(pa.string()), traceable=True)
 _QUESTIONS_TRIED = 3
 
 
+def _not_prose(build: Build) -> Path:
+    """The file of the passages that get no queries, which the first task to ask for it writes."""
+    path = build.staging / f"not-prose-{build.inputs['passages.parquet']}.parquet"
+    if not path.exists():
+        with build.database("documents", "passages") as db:
+            tables.write_query(db, path, tables.sql_file("stages/not_prose"))
+    return path
+
+
 def generating(recipe: Recipe, setup: Setup) -> list[Job]:
     if not (spec := GENERATOR.of(setup)):
         return []
@@ -63,6 +73,8 @@ def generating(recipe: Recipe, setup: Setup) -> list[Job]:
         return lambda rows: (expansion._asdict() for expansion in generator.generate(texts(rows)))
 
     job = Job(_EXPANSIONS, (spec,), spec.model, load, tables.sql_file("checks/expansions"), NAME)
+    job = job._replace(tier=Tier.GENERATED, title="Doc2query", off="expand.enabled: false")
+    job = job._replace(skips=_not_prose if SETTINGS.of(recipe).prose_only else None)
     return [job._replace(min_shard=400, suite="expansions", expected={"queries": spec.queries})]
 
 
@@ -83,7 +95,11 @@ def _scoring(recipe: Recipe, setup: Setup) -> list[Job]:
 
     (first,), measures = generating(recipe, setup), tables.sql_file("checks/query_scores")
     job = Job(_SCORES, (*first.settings, model), model, load, measures, "", "filter", 400, first)
-    return [job._replace(label="query scores")]
+    return [
+        job._replace(
+            skips=first.skips, label="query scores", title="the query filter", off="expand.keep: 1"
+        )
+    ]
 
 
 def view_kept(build: Build, db: tables.Database) -> str:
@@ -91,6 +107,10 @@ def view_kept(build: Build, db: tables.Database) -> str:
     generator, scorer = GENERATOR.of(build.setup), _FILTER.of(build.setup)
     build.cache(_EXPANSIONS, generator).view(db, "generated")
     build.cache(_SCORES, generator, scorer).view(db, "scored")
+    if generator and SETTINGS.of(build.recipe).prose_only:  # An earlier recipe may have had them.
+        tables.view(db, "skipped", _not_prose(build))
+        for keys in ("generated_keys", "scored_keys"):
+            db.execute(f"DELETE FROM {keys} WHERE key IN (SELECT key FROM skipped)")
     keep = SETTINGS.of(build.recipe).keep if scorer else 1
     db.execute(tables.sql_file("stages/keep_queries").format(keep=float(keep)))
     return tables.fingerprint(db, "FROM expansions")
@@ -101,6 +121,16 @@ def write_expansions(build: Build, db: tables.Database) -> None:
     if not build.inherit("expansions.parquet", view_kept(build, db)):
         tables.write_query(db, build.table("expansions"), "FROM expansions")
     tables.view(db, "expansions", build.table("expansions"))
+    if GENERATOR.of(build.setup) and SETTINGS.of(build.recipe).prose_only:
+        _count_skipped(build, db)
+
+
+def _count_skipped(build: Build, db: tables.Database) -> None:
+    by_reason = "SELECT reason, sum(passages)::BIGINT AS passages FROM skipped GROUP BY reason"
+    rows = list(tables.rows(db, f"{by_reason} ORDER BY reason"))
+    build.record("skipped_passages", NAME, (row | {"stage": _EXPANSIONS.kind} for row in rows))
+    if listed := ", ".join(f"{row['passages']:,} of {row['reason']}" for row in rows):
+        progress.say(f"Doc2query skips the passages that are not prose: {listed}.")
 
 
 @contextmanager

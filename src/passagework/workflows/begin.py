@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from passagework.build import retention
+from passagework.build import retention, steps
 from passagework.build.context import Build, Options, Plan
 from passagework.build.job import all_jobs
 from passagework.build.results import Documents
@@ -22,7 +22,7 @@ from passagework.reports import database, facts
 from passagework.sources.listing import list_files
 from passagework.workspace import trained
 from passagework.workspace.files import share, write_text
-from passagework.workspace.manifest import Manifest
+from passagework.workspace.manifest import Manifest, Tier
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import DamagedError, NewerFormatError, Snapshot
@@ -42,9 +42,14 @@ def check_inputs(recipe: Recipe, root: Path) -> list[str]:
 
 
 def begin(
-    build: Build, options: Options, *, dry: bool = False, recipe: Recipe | None = None
+    build: Build,
+    options: Options,
+    *,
+    dry: bool = False,
+    recipe: Recipe | None = None,
+    tier: int | None = Tier.ALL,
 ) -> None:
-    """Call this with the lease held."""
+    """Call this with the lease held. With no `tier`, the run is the first step that is due."""
     workspace = build.workspace
     recipe = recipe or workspace.recipe()
     retention.clear_leftovers(workspace)
@@ -61,11 +66,17 @@ def begin(
     known = {None, *workspace.snapshot_ids(), *workspace.purges.erased_snapshots()}
     if recipe.gate.baseline not in known:
         raise InputError(f"gate.baseline: there is no snapshot {recipe.gate.baseline}.")
-    fix_plan(build, recipe, options, move, pin=not dry)
+    fix_plan(build, recipe, options, move, pin=not dry, tier=tier)
 
 
 def fix_plan(
-    build: Build, recipe: Recipe, options: Options, move: Move | None, *, pin: bool = True
+    build: Build,
+    recipe: Recipe,
+    options: Options,
+    move: Move | None,
+    *,
+    pin: bool = True,
+    tier: int | None = Tier.ALL,
 ) -> None:
     """Plan to build `recipe` on top of the snapshot that `move` names, or from nothing."""
     workspace = build.workspace
@@ -91,6 +102,7 @@ def fix_plan(
             pointer=move.number if move else 0,
             parent=parent,
             damaged=damaged,
+            tier=steps.first_tier(recipe, parent) if tier is None else tier,
         )
     )
     save_judged(build.table("judgments"), judged)

@@ -1,7 +1,7 @@
 """Run one step for a DAG: `python -m passagework.workflows.step REQUEST RESULT`.
 
-REQUEST is a JSON object with `workspace`, `step`, `run`, `params` and perhaps `shard`. The file
-RESULT gets a JSON object: an `Answer`, or else `error` and whether to `retry`.
+REQUEST is a JSON object with `workspace`, `step`, `run`, `params`, and perhaps `shard` or `tier`.
+The file RESULT gets a JSON object: an `Answer`, or else `error` and whether to `retry`.
 """
 
 import gc
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from passagework import registry
+from passagework.build import steps
 from passagework.build.context import Build, Options
 from passagework.build.results import Outcome, Shard, Sharded
 from passagework.build.stage import NothingToDo, Stage
@@ -26,6 +27,7 @@ from passagework.training.options import Options as TrainingOptions
 from passagework.workflows import begin, candidate, compare, operate, runner
 from passagework.workspace.candidate import read_candidate
 from passagework.workspace.files import remove_tree
+from passagework.workspace.manifest import Tier
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 
@@ -38,6 +40,8 @@ class Answer(TypedDict, total=False):
     """Ends the run here, as a success."""
     off: list[str]
     """The stages that this run does without."""
+    then: dict[str, Any]
+    """The `conf` of a run that should follow this one."""
 
 
 def _operate(workspace: Workspace, params: dict[str, Any]) -> Answer:
@@ -130,7 +134,7 @@ def run_step(request: dict[str, Any]) -> Answer:
         try:
             if step not in ("begin", "candidate_begin"):
                 return _stage(build, runner.named(step), request.get("shard"))
-            _begin(build, step, request["params"])
+            _begin(build, step, request)
             return {"off": [stage.name for stage in registry.stages() if not stage.is_on(build)]}
         except NothingToDo as reason:
             build.keep(Outcome(message=str(reason)))
@@ -141,11 +145,15 @@ def _finish(build: Build) -> Answer:
     """The value is the snapshot whose Data Docs the run links to: its own, or else the current."""
     own = build.plan.snapshot_id if (build.staging / "plan.json").exists() else None
     move = build.workspace.pointer.current()
+    answer: Answer = {}
     # After a failure the staged files stay, so that the task can be cleared and rerun.
     if build.results(Outcome):
+        if (tier := steps.following(build)) is not None:
+            answer["then"] = {"tier": tier, "publish_anyway": build.plan.options.publish_anyway}
         remove_tree(build.staging)
     build.lease.release()
-    return {"value": own if own in build.workspace.snapshot_ids() else move and move.snapshot_id}
+    answer["value"] = own if own in build.workspace.snapshot_ids() else move and move.snapshot_id
+    return answer
 
 
 def _stage(build: Build, stage: Stage, shard: int | None) -> Answer:
@@ -165,9 +173,10 @@ def _stage(build: Build, stage: Stage, shard: int | None) -> Answer:
     return {}
 
 
-def _begin(build: Build, step: str, params: dict[str, Any]) -> None:
-    if step == "begin":
-        return begin.begin(build, Options(**params))
+def _begin(build: Build, step: str, request: dict[str, Any]) -> None:
+    params = request["params"]
+    if step == "begin":  # Older DAG files start no next step, and so give no tier at all.
+        return begin.begin(build, Options(**params), tier=request.get("tier", Tier.ALL))
     if settings := [line.strip() for line in params["settings"] or () if line.strip()]:
         candidate.start(build.workspace, settings)
     if not read_candidate(build.workspace.root):

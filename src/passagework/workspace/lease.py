@@ -90,6 +90,11 @@ class Lease:
             if old < number:
                 self._journal.path(old).unlink(missing_ok=True)
 
+    def is_taken(self) -> bool:
+        """Whether any run, this or another, is at work."""
+        number, holder = self._read()
+        return bool(holder and is_alive(self._journal.path(number)) and not holder.has_died())
+
     def should_yield(self) -> bool:
         number, holder = self._read()
         return bool(holder and holder.yields and self._wanted(number).exists())

@@ -1,6 +1,7 @@
 """What a snapshot says about itself. Search needs nothing else from the recipe."""
 
 from datetime import datetime
+from enum import IntEnum
 from functools import cache
 from typing import Any
 
@@ -81,6 +82,17 @@ class Score(Stored, frozen=True):
     means: dict[str, float]
 
 
+class Tier(IntEnum):
+    """The order in which a first build publishes models' outputs. Any number between will do."""
+
+    WORDS = 0
+    SCANS = 10
+    EMBEDDINGS = 20
+    ENCODINGS = 30
+    GENERATED = 40
+    ALL = 100
+
+
 class Coverage(Stored, frozen=True):
     stage: str
     target: str
@@ -90,6 +102,10 @@ class Coverage(Stored, frozen=True):
     covered: int
     unit: str = Field(default="passages", exclude_if=lambda unit: unit == "passages")
     """What the two counts are of."""
+    tier: int = Tier.ALL
+    title: str = ""
+    rate: float | None = None
+    """How many a second the model is expected to get through, if that is known."""
 
     @property
     def is_whole(self) -> bool:

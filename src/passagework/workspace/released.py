@@ -34,7 +34,7 @@ def written_keys(root: Path) -> set[str]:
 
 def predates_defaults(root: Path) -> bool:
     """Whether the recipe says nothing of the ranking that every preset has gained."""
-    added = now("lexical").keys() - then("lexical").keys() - {"ocr.enabled"}
+    added = now("lexical").keys() - then("lexical").keys() - {"ocr.enabled", "publish.early"}
     try:
         is_original = not (root / FOLLOWED).exists()
         return bool(added) and is_original and added.isdisjoint(written_keys(root))
