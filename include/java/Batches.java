@@ -31,7 +31,7 @@ import org.apache.lucene.util.BytesRef;
 
 /** Indexes batches of Arrow columns on several threads, which Python cannot do through pyjnius. */
 public final class Batches {
-  private record Column(String field, FieldType type, boolean byLanguage) {}
+  private record Column(String field, FieldType type, boolean raw, boolean byLanguage) {}
 
   private final IndexWriter writer;
   private final int threads;
@@ -47,12 +47,13 @@ public final class Batches {
   }
 
   /** Declares the next column, as `Field` in lucene_writer.py describes it. */
-  public void column(String field, boolean positions, boolean stored, boolean norms, boolean byLanguage) {
+  public void column(String field, boolean positions, boolean stored, boolean norms, boolean raw, boolean byLanguage) {
     FieldType type = new FieldType();
     type.setIndexOptions(positions ? IndexOptions.DOCS_AND_FREQS_AND_POSITIONS : IndexOptions.DOCS_AND_FREQS);
+    if (raw) type.setIndexOptions(IndexOptions.DOCS);
     type.setStored(stored);
     type.setOmitNorms(!norms);
-    columns.add(new Column(field, type, byLanguage));
+    columns.add(new Column(field, type, raw, byLanguage));
   }
 
   public void language(String code, Analyzer analyzer) {
@@ -103,7 +104,10 @@ public final class Batches {
       document.add(new NumericDocValuesField("key", keys.getLong()));
       if (!language.isEmpty()) document.add(new StringField("language", language, Field.Store.NO));
       for (int n = 0; n < columns.size(); n++) {
-        document.add(field(columns.get(n), cell(offsets, text, (2 + n) * count + row), language));
+        Column column = columns.get(n);
+        String cell = cell(offsets, text, (2 + n) * count + row);
+        document.add(field(column, cell, language));
+        if (column.raw()) document.add(new BinaryDocValuesField(column.field(), new BytesRef(cell)));
       }
       writer.addDocument(document);
     }

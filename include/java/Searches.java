@@ -5,6 +5,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -18,10 +19,13 @@ import org.apache.lucene.index.TermsEnum;
 import org.apache.lucene.search.BooleanClause.Occur;
 import org.apache.lucene.search.BooleanQuery;
 import org.apache.lucene.search.BoostQuery;
+import org.apache.lucene.search.BulkScorer;
 import org.apache.lucene.search.DocIdSetIterator;
 import org.apache.lucene.search.IndexSearcher;
+import org.apache.lucene.search.LeafCollector;
 import org.apache.lucene.search.PhraseQuery;
 import org.apache.lucene.search.Query;
+import org.apache.lucene.search.Scorable;
 import org.apache.lucene.search.ScoreDoc;
 import org.apache.lucene.search.ScoreMode;
 import org.apache.lucene.search.Scorer;
@@ -39,6 +43,28 @@ public final class Searches {
     packed.order(ByteOrder.nativeOrder());
     for (ScoreDoc hit : hits) packed.putInt(hit.doc).putFloat(hit.score);
     return packed.array();
+  }
+
+  /** A bit for each document that says whether it matches, and one more. */
+  public static byte[] matching(IndexSearcher searcher, Query query) throws IOException {
+    Weight weight = searcher.createWeight(searcher.rewrite(query), ScoreMode.COMPLETE_NO_SCORES, 1);
+    BitSet found = new BitSet(searcher.getIndexReader().maxDoc());
+    for (LeafReaderContext leaf : searcher.getIndexReader().leaves()) {
+      BulkScorer scorer = weight.bulkScorer(leaf);
+      if (scorer == null) continue;
+      LeafCollector each = new LeafCollector() {
+        @Override
+        public void setScorer(Scorable unused) {}
+
+        @Override
+        public void collect(int number) {
+          found.set(leaf.docBase + number);
+        }
+      };
+      scorer.score(each, null, 0, DocIdSetIterator.NO_MORE_DOCS);
+    }
+    found.set(searcher.getIndexReader().maxDoc()); // Or the zeros at the end would be left out.
+    return found.toByteArray();
   }
 
   /** The score of each of these documents, which are in order. It is 0 where there is no match. */

@@ -4,6 +4,7 @@ ocr: {enabled: true}
 chunk: {structure: true}
 lexical: {enabled: true}
 document: {enabled: true}
+exact: {enabled: true}
 publish: {early: true}
 expand: {enabled: false}
 embed: {enabled: false}

@@ -2,8 +2,13 @@
 
 import os
 import threading
+from typing import Any
 
-from passagework.hits import Document, Hit
+from passagework.errors import InputError
+from passagework.explore import brief as briefs
+from passagework.explore.excerpts import Excerpts
+from passagework.explore.tools import TOOLS
+from passagework.hits import Document, Hits
 from passagework.models.memo import Memos
 from passagework.models.runtime import Runtime
 from passagework.ranking.filters import Filters
@@ -46,11 +51,14 @@ class Corpus:
         per_document: int | None = None,
         reasoning: str | None = None,
         explain: bool = False,
-    ) -> list[Hit]:
+        path: str | None = None,
+        type: str | None = None,
+    ) -> Hits:
         """The best `k` passages by `system`, which is `best` unless given.
 
         `filters` maps a field to a value, a list of values, or tests such as `{"gte": 2020}`.
-        `reasoning` is context for systems that rewrite the query.
+        `reasoning` is context for systems that rewrite the query. `path` is a folder, a glob or
+        a docid, and `type` is files' suffixes, such as "pdf,md". The list has `notes`.
         """
         return search(
             self._current(),
@@ -58,10 +66,59 @@ class Corpus:
             k,
             system,
             filters=filters,
+            path=path,
+            types=type,
             per_document=per_document,
             reasoning=reasoning,
             explain=explain,
+        ).hits
+
+    def brief(
+        self,
+        query: str,
+        k: int = 5,
+        system: str | None = None,
+        *,
+        max_tokens: int | None = None,
+        filters: Filters | None = None,
+        path: str | None = None,
+        type: str | None = None,
+    ) -> dict[str, Any]:
+        """`hits` with only their best sentences, and `notes`, as the server gives them."""
+        if not 1 <= k <= briefs.MAX_HITS:
+            raise InputError(f"k must be between 1 and {briefs.MAX_HITS}, not {k}.")
+        searcher, depth = self._current(), k * briefs.DEPTH
+        found, parsed = search(
+            searcher, query, depth, system, filters=filters, path=path, types=type, spelling=True
         )
+        kept = briefs.merged(found, k)
+        hits, notes = briefs.brief(Excerpts(searcher, parsed), kept, found.notes, max_tokens)
+        return {"hits": hits, "notes": notes}
+
+    def read(self, docid: str | None = None, **arguments: Any) -> dict[str, Any]:
+        """Text around a hit or from a document, or an outline, as the server's tool gives it.
+
+        It takes `passage_id`, `around`, `outline`, `section`, `pages`, `lines`, `max_tokens`
+        and `start`.
+        """
+        return self._explore("read", docid=docid, **arguments)
+
+    def grep(self, pattern: str, **arguments: Any) -> dict[str, Any]:
+        """The lines that hold a text, and a count, as the server's tool gives them.
+
+        It takes `regex`, `match_case`, `path`, `type`, `filters`, `k` and `skip`.
+        """
+        return self._explore("grep", pattern=pattern, **arguments)
+
+    def browse(self, path: str | None = None, **arguments: Any) -> dict[str, Any]:
+        """Folders, documents and fields' values, as the server's tool gives them.
+
+        It takes `type`, `filters`, `field`, `k` and `skip`.
+        """
+        return self._explore("browse", path=path, **arguments)
+
+    def _explore(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
+        return TOOLS[tool].run(self._current(), TOOLS[tool].arguments.of(arguments))
 
     def get_document(self, docid: str) -> Document | None:
         """A whole document, or None. A collapsed duplicate's id gives the document kept for it."""

@@ -28,6 +28,10 @@ class ForbiddenError(InputError):
     """The caller's token does not allow this."""
 
 
+class NotFoundError(InputError):
+    """There is no such document, or none that the caller may see."""
+
+
 class RefusedError(PassageworkError):
     """Validation or the gate turned a new snapshot down. The current snapshot keeps serving."""
 

@@ -1,5 +1,6 @@
 """What a search returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,9 +32,17 @@ class Hit:
     links: list[str]
     stale: bool
     notes: list[str]
-    """How the query was relaxed, shortened or left unrewritten, if it was."""
+    """How the query was read, if that was not as it was written."""
     explanation: dict[str, Any] | None
     """With `explain`: the parsed query, and the hit's rank and score after each stage."""
+
+
+class Hits(list[Hit]):
+    """A list of hits. Its `notes` are there even if it is empty, and then say why."""
+
+    def __init__(self, hits: Iterable[Hit], notes: list[str]) -> None:
+        super().__init__(hits)
+        self.notes = notes
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -13,7 +13,17 @@ if TYPE_CHECKING:
 
 # Modules of signals/, each with a SIGNAL. Models get a budget in this order: embedding is about
 # ten times as fast as Doc2query, and usually gains more.
-SIGNALS = ("bm25", "lexical", "document", "context", "dense", "splade", "colbert", "doc2query")
+SIGNALS = (
+    "bm25",
+    "lexical",
+    "document",
+    "exact",
+    "context",
+    "dense",
+    "splade",
+    "colbert",
+    "doc2query",
+)
 
 # Modules of tasks/, each with STAGES.
 TASKS = (

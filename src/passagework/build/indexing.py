@@ -1,6 +1,6 @@
 """Writing a draft's catalog and indexes, reusing the current snapshot's where that is possible."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -30,10 +30,22 @@ def write_catalog(build: Build, db: tables.Database) -> None:
                 catalog.write_arrow(path, db.sql(f"FROM catalog_{name}").to_arrow_reader(65_536))
 
 
+def _new_entries(db: tables.Database) -> Iterable[pa.RecordBatch]:
+    return tables.batches(db, "FROM entries SEMI JOIN new USING (key)")
+
+
 def write_lucene(
-    build: Build, db: tables.Database, name: str, fields: Sequence[Field], *settings: object
+    build: Build,
+    db: tables.Database,
+    name: str,
+    fields: Sequence[Field],
+    *settings: object,
+    entries: Callable[[tables.Database], Iterable[pa.RecordBatch]] = _new_entries,
 ) -> tuple[int, int]:
-    """Index the view `entries`, whose keys are in `keyed`. Returns the counts added and reused."""
+    """Index the entries whose keys are in `keyed`. Returns the counts added and reused.
+
+    `entries` gives those whose keys are in the table `new`, by default from the view `entries`.
+    """
     folder = fresh_folder(build.draft / name)
     keyed = db.execute("SELECT key, row FROM keyed ORDER BY row").fetchnumpy()
     wanted = keyed["key"]
@@ -47,7 +59,7 @@ def write_lucene(
     if len(gone) or len(new) or not reusing:
         db.execute("DROP TABLE IF EXISTS new")
         db.from_arrow(pa.table({"key": new})).create("new")
-        batches = tables.batches(db, "FROM entries SEMI JOIN new USING (key)")
+        batches = entries(db)
         with LuceneWriter(folder, fields, len(wanted)) as writer:
             writer.delete(gone)
             with progress.bar(name, len(new), "passages") as bar:

@@ -70,19 +70,48 @@ def _parser() -> argparse.ArgumentParser:
 
     search = command("search", "search", "search the current snapshot")
     search.add_argument("query", metavar="QUERY")
-    search.add_argument("-k", type=int, default=10, metavar="N", help="hits to show (default 10)")
+    search.add_argument("-k", type=int, metavar="N", help="hits (default 10, or 5 if brief)")
     search.add_argument("--system", metavar="NAME", help="how to rank (default best)")
-    search.add_argument(
-        "--filter",
-        metavar="FIELD=VALUE",
-        action="append",
-        default=[],
-        help="keep documents by metadata; != > >= < and <= work too",
-    )
+    search.add_argument("--brief", action="store_true", help="show only each hit's best sentences")
+    search.add_argument("--max-tokens", type=int, metavar="N", help="for --brief (default 600)")
     search.add_argument("--per-document", type=int, metavar="N", help="limit each one's passages")
     search.add_argument("--reasoning", metavar="TEXT", help="context for rewriting the query")
     search.add_argument("--explain", action="store_true", help="show each stage's rank and score")
-    search.add_argument("--json", action="store_true")
+
+    read = command("read", "explore", "read around a hit, or a document's outline or a part of it")
+    read.add_argument("docid", metavar="ID", help="a passage's or a document's")
+    read.add_argument("--around", metavar="N", help="passages on each side (default 1), or section")
+    read.add_argument("--outline", action="store_true", help="list the sections, with their sizes")
+    read.add_argument("--section", metavar="N", help="a number from the outline, or a heading")
+    read.add_argument("--pages", metavar="N-M")
+    read.add_argument("--lines", metavar="N-M")
+    read.add_argument("--max-tokens", type=int, metavar="N", help="default 2000")
+    read.add_argument("--start", type=int, metavar="N", help="where to go on, as a note gave it")
+
+    grep = command("grep", "explore", "find exact text or a regular expression, and count it")
+    grep.add_argument("pattern", metavar="PATTERN", help="write -- before one that starts with -")
+    grep.add_argument("--regex", action="store_true", help="it is a regular expression")
+    grep.add_argument("--match-case", action="store_true")
+
+    browse = command("browse", "explore", "list folders, documents and fields' common values")
+    browse.add_argument("path", metavar="PATH", nargs="?", help="a folder or a glob")
+    browse.add_argument("--field", metavar="NAME", help="list this field's values")
+    for listing in (grep, browse):
+        listing.add_argument("-k", type=int, metavar="N", help="how many to list")
+        listing.add_argument("--skip", type=int, metavar="N", help="how many to pass over first")
+    for scoped in (search, grep):
+        scoped.add_argument("--path", help="only this folder, glob or document")
+    for scoped in (search, grep, browse):
+        scoped.add_argument("--type", help="only these file types, such as pdf,md")
+        scoped.add_argument(
+            "--filter",
+            metavar="FIELD=VALUE",
+            action="append",
+            default=[],
+            help="keep documents by metadata; != > >= < and <= work too",
+        )
+    for printed in (search, read, grep, browse):
+        printed.add_argument("--json", action="store_true")
 
     serve = command("serve", "serve", "offer search and the reports to agents, over MCP and HTTP")
     serve.add_argument(

@@ -10,21 +10,34 @@ from typing import Any
 import passagework
 from passagework.errors import InputError
 from passagework.hits import Hit
+from passagework.progress import say
 from passagework.terminal import one_line
 
 _TESTS = {"=": "in", "!=": "not", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
 
 
 def search(arguments: Namespace) -> None:
+    scope = {
+        "filters": read_filters(arguments.filter),
+        "path": arguments.path,
+        "type": arguments.type,
+    }
+    scope |= {} if arguments.k is None else {"k": arguments.k}
+    if arguments.brief:
+        _brief(arguments, scope)
+        return
+    if arguments.max_tokens is not None:
+        raise InputError("--max-tokens is for --brief.")
     hits = passagework.open(arguments.directory).search(
         arguments.query,
-        arguments.k,
-        arguments.system,
-        filters=read_filters(arguments.filter),
+        system=arguments.system,
         per_document=arguments.per_document,
         reasoning=arguments.reasoning,
         explain=arguments.explain,
+        **scope,
     )
+    for note in [] if hits else hits.notes:
+        say(one_line(note))
     if arguments.json:
         print(json.dumps([asdict(hit) for hit in hits], indent=2))
         return
@@ -36,6 +49,43 @@ def search(arguments: Namespace) -> None:
             print(f"{name}: {one_line(value if isinstance(value, str) else ', '.join(value))}")
         print()
     print(format_hits(hits))
+
+
+def _brief(arguments: Namespace, scope: dict[str, Any]) -> None:
+    if arguments.explain or arguments.reasoning or arguments.per_document:
+        raise InputError("--brief takes no --explain, --reasoning or --per-document.")
+    reply = passagework.open(arguments.directory).brief(
+        arguments.query, system=arguments.system, max_tokens=arguments.max_tokens, **scope
+    )
+    lines = []
+    for rank, hit in enumerate(reply["hits"], 1):
+        lines.append(f"{rank:>2}. {place(hit)}")
+        for text in filter(None, (hit.get("table_header"), hit["snippet"])):
+            lines += textwrap.wrap(
+                one_line(text), 96, initial_indent="    ", subsequent_indent="    "
+            )
+    show(arguments, reply, lines or ["No hits."])
+
+
+def place(entry: dict[str, Any]) -> str:
+    """One line on where a part of a tool's reply is from."""
+    parts = [entry.get(name) for name in ("passage_id", "docid", "title", "heading")]
+    parts += [
+        f"{name} {entry[name]}" for name in ("page", "pages", "line", "lines") if name in entry
+    ]
+    parts += [entry.get("link"), "also" in entry and f"also {', '.join(entry['also'])}"]
+    parts += [entry.get("stale") and "stale"]
+    return " | ".join(dict.fromkeys(one_line(part) for part in parts if part))
+
+
+def show(arguments: Namespace, reply: dict[str, Any], lines: list[str]) -> None:
+    """Notes go to stderr, but for those in JSON."""
+    if arguments.json:
+        print(json.dumps(reply, indent=2))
+        return
+    print("\n".join(lines), flush=True)
+    for note in reply.get("notes", ()):
+        say(one_line(note))
 
 
 def read_filters(conditions: list[str]) -> dict[str, dict[str, Any]]:

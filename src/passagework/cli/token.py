@@ -12,6 +12,11 @@ from passagework.terminal import one_line, table
 from passagework.workspace.root import Workspace
 from passagework.workspace.tokens import Access
 
+_UNFILTERED = (
+    "Warning: {} can read every document through query_reports, whatever its filter. To prevent "
+    "that, revoke it and add it again without --reports."
+)
+
 
 def token(arguments: Namespace) -> None:
     workspace, action, name = Workspace(arguments.directory), arguments.action, arguments.name
@@ -25,8 +30,10 @@ def token(arguments: Namespace) -> None:
         workspace.tokens.revoke(name)
         print(f"Revoked {name}. Running servers refuse it from now on.")
     else:
-        rows = map(_row, workspace.tokens.listed().values())
-        print(table([("Name", "Documents", "Reports", "Added"), *sorted(rows)]))
+        listed = workspace.tokens.listed().values()
+        print(table([("Name", "Documents", "Reports", "Added"), *sorted(map(_row, listed))]))
+        for wide in sorted(one.name for one in listed if one.filters and one.reports):
+            say(_UNFILTERED.format(wide))
 
 
 def _row(access: Access) -> tuple[str, ...]:
@@ -45,4 +52,4 @@ def _add(workspace: Workspace, name: str, conditions: list[str], reports: bool) 
     print(workspace.tokens.add(name, filters, reports=reports))
     say(f"It sees {passing.sum():,} of {len(passing):,} documents. Keep it: only a hash is stored.")
     if reports and filters:
-        say("Warning: the reports hold the text of all documents, whatever the filter.")
+        say(_UNFILTERED.format(name))

@@ -1,17 +1,16 @@
 """The catalog: a snapshot's documents and passages in id order, mapped from disk."""
 
 import json
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from passagework.hits import Document, Hit
+from passagework.indexes.texts import Texts
 
 FOLDER = "catalog"
 _SNIPPET_CHARS = 12_000
@@ -41,9 +40,13 @@ def _find(column: pa.ChunkedArray, value: str) -> int | None:
     return number if number < len(column) and column[number].as_py() == value else None
 
 
+def linked(url: str | None, fragment: str | None) -> str | None:
+    return url + fragment if url and fragment and "#" not in url else url
+
+
 class Catalog:
     def __init__(self, snapshot: Path) -> None:
-        self._snapshot = snapshot
+        self.texts = Texts(snapshot)
         self.documents = _mapped(snapshot / FOLDER / "documents.arrow")
         self.passages = _mapped(snapshot / FOLDER / "passages.arrow")
         self._aliases = _mapped(snapshot / FOLDER / "aliases.arrow")
@@ -59,7 +62,7 @@ class Catalog:
         return np.asarray(self.passages["document"].to_numpy())
 
     def docids(self, numbers: np.ndarray) -> list[str]:
-        return list(self._docids.take(numbers).to_pylist())
+        return list(self.all_docids.take(numbers).to_pylist())
 
     def kept_id(self, docid: str) -> str:
         """For a collapsed duplicate, the id of the document kept. Any other id stands."""
@@ -79,25 +82,39 @@ class Catalog:
         return None if number is None else str(self.documents["text_hash"][number].as_py())
 
     def hit(self, row: int, contents: str, **from_ranking: Any) -> Hit:
-        passage = _row(self._passage_fields, row)
-        shared = self._fields(passage.pop("document"))
+        passage = self.passage(row)
         text = contents[len(contents) - (passage["end"] - passage["start"]) :]
-        passage["headings"] = passage.get("headings") or [*filter(None, [passage["heading"]])]
-        url, fragment = shared["url"], passage.pop("fragment", None)
-        link = url + fragment if url and fragment and "#" not in url else url
-        return Hit(snippet=text[:_SNIPPET_CHARS], link=link, **passage, **shared, **from_ranking)
+        return Hit(snippet=text[:_SNIPPET_CHARS], **passage, **from_ranking)
 
     def document(self, number: int) -> Document:
         position = self.documents["position"][number].as_py()
-        with pq.ParquetFile(self._snapshot / "documents.parquet") as file:
-            sizes = (file.metadata.row_group(g).num_rows for g in range(file.num_row_groups))
-            starts = [0, *accumulate(sizes)]
-            group = bisect_right(starts, position) - 1
-            text = file.read_row_group(group, ["text"])["text"][position - starts[group]].as_py()
-        return Document(text=text, **self._fields(number))
+        return Document(text=self.texts.row(position, "text")["text"], **self._fields(number))
+
+    def rows_of(self, number: int) -> range:
+        """Of a document's passages."""
+        bounds = np.array([number, number + 1], self.document_of.dtype)
+        return range(*np.searchsorted(self.document_of, bounds))
+
+    def row_at(self, number: int, offset: int) -> int:
+        """Of the document's last passage that starts by this offset, or else its first."""
+        rows = self.rows_of(number)
+        later = int(np.searchsorted(self.starts[rows.start : rows.stop], offset, "right"))
+        return rows[max(later, 1) - 1]
 
     @cached_property
-    def _docids(self) -> pa.Array:
+    def starts(self) -> np.ndarray:
+        return np.asarray(self.passages["start"].to_numpy())
+
+    def passage(self, row: int) -> dict[str, Any]:
+        """All that a hit shows, but for the text and what ranking adds."""
+        passage = _row(self._passage_fields, row)
+        shared = self._fields(passage.pop("document"))
+        passage["headings"] = passage.get("headings") or [*filter(None, [passage["heading"]])]
+        link = linked(shared["url"], passage.pop("fragment", None))
+        return {"table_header": None, "line": None, "link": link} | passage | shared
+
+    @cached_property
+    def all_docids(self) -> pa.Array:
         return self.documents["docid"].combine_chunks()
 
     def _fields(self, number: int) -> dict[str, Any]:

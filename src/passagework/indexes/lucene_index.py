@@ -45,20 +45,21 @@ class LuceneIndex:
     def __init__(self, snapshot: Path, name: str, language: str) -> None:
         self.language = language
         lucene("search.IndexSearcher").setMaxClauseCount(1 << 20)
-        self._reader = lucene("index.DirectoryReader").open(open_directory(snapshot / name))
-        weakref.finalize(self, _close, self._reader).atexit = False
+        self.reader = lucene("index.DirectoryReader").open(open_directory(snapshot / name))
+        weakref.finalize(self, _close, self.reader).atexit = False
         self._keys = np.load(snapshot / KEYS.format(name), mmap_mode="r")
-        self._rows = np.asarray(np.load(snapshot / ROWS.format(name), mmap_mode="r"))
+        self.rows = np.asarray(np.load(snapshot / ROWS.format(name), mmap_mode="r"))
+        """The row of each Lucene document."""
         self._searchers: dict[tuple[float, ...], Any] = {}
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     @cached_property
     @in_turn
     def languages(self) -> list[str]:
         """Those in which typed words are matched. There are none if it has no field for that."""
-        return list(java("passagework.Searches").values(self._reader, LANGUAGE))
+        return list(java("passagework.Searches").values(self.reader, LANGUAGE))
 
     @in_turn
     def sum(self, clauses: Sequence[Clause]) -> Any:
@@ -72,40 +73,42 @@ class LuceneIndex:
     @in_turn
     def frequency(self, term: str, field: str = CONTENTS) -> int:
         """The number of passages that have the term."""
-        return int(self._reader.docFreq(lucene("index.Term")(field, term)))
+        return int(self.reader.docFreq(lucene("index.Term")(field, term)))
 
     @in_turn
     def mean_length(self, field: str) -> float:
-        return float(self._reader.getSumTotalTermFreq(field) / len(self))
+        return float(self.reader.getSumTotalTermFreq(field) / len(self))
 
     @in_turn
     def contents(self, rows: np.ndarray) -> list[str]:
         """The title and text of each passage, as indexed."""
-        numbers = self._numbers[rows].tolist()
-        return list(java("passagework.Searches").contents(self._reader, numbers))
+        numbers = self.numbers[rows].tolist()
+        return list(java("passagework.Searches").contents(self.reader, numbers))
 
     @in_turn
     def containing(self, text: str, *, exact: bool) -> np.ndarray:
         """A mask of the passages whose own text has these words in order, stemmed or `exact`."""
-        whole = phrase_analyzer() if self.languages else words_analyzer(self.language)
-        mask = self._with_phrase(WORDS, whole, text)
+        mask = self._with_phrase(WORDS, self.phrase_analyzer, text)
         if not exact:
             mask |= self._with_phrase(CONTENTS, analyzer(self.language), text)
         return mask
 
+    @property
+    @in_turn
+    def phrase_analyzer(self) -> Any:
+        return phrase_analyzer() if self.languages else words_analyzer(self.language)
+
     def _with_phrase(self, field: str, chosen: Any, text: str) -> np.ndarray:
+        query = lucene("util.QueryBuilder")(chosen).createPhraseQuery(field, text)
+        return np.zeros(len(self), dtype=bool) if query is None else self.matching(query)
+
+    @in_turn
+    def matching(self, query: Any) -> np.ndarray:
+        """A mask of the rows that match."""
+        packed = java("passagework.Searches").matching(self._searcher(), query).tostring()
+        bits = np.unpackbits(np.frombuffer(packed, np.uint8), count=len(self), bitorder="little")
         mask = np.zeros(len(self), dtype=bool)
-        if (query := lucene("util.QueryBuilder")(chosen).createPhraseQuery(field, text)) is None:
-            return mask
-        searcher, unscored = self._searcher(), lucene("search.ScoreMode").COMPLETE_NO_SCORES
-        weight = searcher.createWeight(searcher.rewrite(query), unscored, 1.0)
-        for leaf in self._reader.leaves().toArray():
-            if (scorer := weight.scorer(leaf)) is not None:
-                bits = lucene("util.FixedBitSet")(leaf.reader().maxDoc())
-                getattr(bits, "or")(scorer.iterator())
-                packed = np.array(bits.getBits(), dtype="<i8").view(np.uint8)
-                numbers = np.flatnonzero(np.unpackbits(packed, bitorder="little"))
-                mask[self._rows[leaf.docBase + numbers]] = True
+        mask[self.rows[bits.view(bool)]] = True
         return mask
 
     @in_turn
@@ -138,7 +141,7 @@ class LuceneIndex:
         settings: Sequence[tuple[float, float]],
     ) -> np.ndarray:
         """For each k1 and b, the score that `search` would give each of `rows`, or else 0."""
-        scores, numbers = np.zeros((len(settings), len(rows))), self._numbers[rows]
+        scores, numbers = np.zeros((len(settings), len(rows))), self.numbers[rows]
         query, order = self._query(weights, _fields(expansion), added, None), np.argsort(numbers)
         if query is None or not len(rows):
             return scores
@@ -162,7 +165,7 @@ class LuceneIndex:
         def fetch(count: int) -> Ranked:
             packed = java("passagework.Searches").top(searcher, query, min(count, len(self)))
             hits = np.frombuffer(packed.tostring(), _HIT)
-            return ranked(self._rows[hits["number"]], hits["score"])
+            return ranked(self.rows[hits["number"]], hits["score"])
 
         return top_with_ties(fetch, depth)
 
@@ -191,21 +194,23 @@ class LuceneIndex:
             builder.setMinimumNumberShouldMatch(1)
             few = allowed.count * 2 < len(self)  # Name whichever set is the smaller.
             if self not in allowed.translated:
-                allowed.translated[self] = key_query(self._keys[allowed.mask[self._rows] == few])
+                allowed.translated[self] = key_query(self._keys[allowed.mask[self.rows] == few])
             builder.add(allowed.translated[self], occur.FILTER if few else occur.MUST_NOT)
         return builder.build()
 
     @cached_property
-    def _numbers(self) -> np.ndarray:
+    def numbers(self) -> np.ndarray:
         """Lucene's document number for each row."""
-        return np.argsort(self._rows)
+        numbers = np.empty(len(self), np.int64)
+        numbers[self.rows] = np.arange(len(self))
+        return numbers
 
     def _searcher(self, *k1_and_b: float) -> Any:
         """With BM25, or else with impacts."""
         if k1_and_b not in self._searchers:
             from jnius import cast
 
-            reader = cast("org.apache.lucene.index.IndexReader", self._reader)
+            reader = cast("org.apache.lucene.index.IndexReader", self.reader)
             searcher = lucene("search.IndexSearcher")(
                 reader, signature="(Lorg/apache/lucene/index/IndexReader;)V"
             )

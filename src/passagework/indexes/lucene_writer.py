@@ -46,6 +46,8 @@ class Field(NamedTuple):
     positions: bool = False
     stored: bool = False
     norms: bool = True
+    raw: bool = False
+    """Its text is kept uncompressed, to be read fast, and its terms are not counted."""
 
 
 def text_fields(language: str, *, typed: bool) -> list[Field]:

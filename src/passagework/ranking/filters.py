@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from operator import ge, gt, le, lt
@@ -9,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
+import pyarrow.compute as pc
 
 from passagework.errors import InputError
 from passagework.indexes.catalog import Catalog
@@ -16,7 +18,7 @@ from passagework.indexes.catalog import Catalog
 type Filters = Mapping[str, Any]
 
 MAX_CONDITIONS = 32
-_FIELDS = ("docid", "title", "url", "date")
+OWN_FIELDS = ("docid", "title", "url", "date")
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {"gt": gt, "gte": ge, "lt": lt, "lte": le}
 
 
@@ -25,6 +27,13 @@ def _text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def texts_of(value: Any) -> list[str]:
+    """A list counts as each of its elements."""
+    return [
+        _text(one) for one in (value if isinstance(value, list) else [value]) if one is not None
+    ]
 
 
 def _in_order(order: str, value: str, bound: str) -> bool:
@@ -52,8 +61,16 @@ class DocumentFilter:
                 passing &= self._test(str(field), test, operand)
         return passing
 
-    def has_field(self, field: str) -> bool:
-        return bool(self._values(field))
+    def has_field(self, field: str, among: np.ndarray | None = None) -> bool:
+        """Whether any document has it, or any in that mask."""
+        if field in OWN_FIELDS:
+            filled = pc.not_equal(self._catalog.documents[field], "").fill_null(False).to_numpy()
+            return bool((filled if among is None else filled & among).any())
+        return any(among is None or among[some].any() for some in self._values(field).values())
+
+    def counts(self, field: str, among: np.ndarray) -> Counter[str]:
+        """How many of the documents in the mask have each value."""
+        return +Counter({value: int(among[n].sum()) for value, n in self._values(field).items()})
 
     def _test(self, field: str, test: str, operand: Any) -> np.ndarray:
         values = self._values(field)
@@ -71,14 +88,13 @@ class DocumentFilter:
         return ~passing if test == "not" else passing
 
     def _index_values(self, field: str) -> dict[str, list[int]]:
-        """The documents that have each value. A list counts as each of its elements."""
+        """The documents that have each value."""
         index: dict[str, list[int]] = {}
-        cells = self._catalog.documents[field if field in _FIELDS else "metadata"]
+        cells = self._catalog.documents[field if field in OWN_FIELDS else "metadata"]
         for number, cell in enumerate(cells):
-            value = cell.as_py() if field in _FIELDS else json.loads(cell.as_py()).get(field)
-            for one in value if isinstance(value, list) else [value]:
-                if one is not None:
-                    index.setdefault(_text(one), []).append(number)
+            value = cell.as_py() if field in OWN_FIELDS else json.loads(cell.as_py()).get(field)
+            for text in texts_of(value):
+                index.setdefault(text, []).append(number)
         return index
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import numpy as np
+import pyarrow.compute as pc
 
 from passagework.indexes.catalog import Catalog
 
@@ -19,9 +20,10 @@ class Links:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
 
-    @cached_property
-    def exist(self) -> bool:
-        return any(len(chunk.flatten()) for chunk in self._catalog.documents["links"].chunks)
+    def exist(self, among: np.ndarray | None = None) -> bool:
+        """Whether any document has one, or any in that mask."""
+        counts = pc.list_value_length(self._catalog.documents["links"]).fill_null(0).to_numpy()
+        return bool((counts if among is None else counts[among]).any())
 
     def of(self, number: int) -> list[int]:
         """In the order written, each once, without links to itself or out of the corpus."""

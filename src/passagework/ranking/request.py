@@ -13,13 +13,15 @@ from passagework.ranking.constraints import Constraints
 from passagework.ranking.coverage import merged
 from passagework.ranking.filters import Filters
 from passagework.ranking.fusion import POOL, Leg, fuse, reranked
+from passagework.ranking.literals import Literals
 from passagework.ranking.query_models import QueryModels
 from passagework.ranking.searcher import Searcher
-from passagework.ranking.syntax import parse
 from passagework.systems import Retriever, System
 
 _threads = ThreadPoolExecutor(thread_name_prefix="retriever")
 _KEPT = "uncovered documents in place"
+# What having a query's flags and symbols is worth, beside being the best for all its retrievers.
+_LITERALS = 0.5
 
 
 class Prepared(NamedTuple):
@@ -60,7 +62,8 @@ class Request:
         side_by_side: bool = True,
     ) -> None:
         self.searcher = searcher
-        self.query = parse(query, plain=searcher.setup.query_syntax == "plain")
+        self._literals = Literals(searcher)
+        self.query = self._literals.read(query)
         self.models = QueryModels(searcher)
         self._constraints = Constraints(searcher, self.query.excluded, filters)
         self._reasoning, self._side_by_side = reasoning, side_by_side
@@ -152,7 +155,8 @@ class Request:
 
     def _rank(self, system: System, prepared: Prepared, notes: list[str], depth: int) -> Result:
         first, *others = system.retrievers
-        wanted = max(depth, POOL if others else 0, (system.rerank and system.rerank.depth) or 0)
+        pool = POOL if others or self.query.literals else 0
+        wanted = max(depth, pool, (system.rerank and system.rerank.depth) or 0)
         run = _threads.map if self._side_by_side else map
         rest = run(lambda one: self.retrieve(one, prepared, wanted), others)
         found = [self.retrieve(first, prepared, wanted), *rest]
@@ -163,15 +167,21 @@ class Request:
             Stage("retrieve", one.label, leg.ranking, leg.document_of is not None)
             for one, leg in legs
         ]
-        ranking = found[0]
-        if others:
-            ranking = fuse([leg for _, leg in legs], system.fusion)
+        ranking, fused = found[0], [leg for _, leg in legs]
+        share = _LITERALS * sum(leg.weight for leg in fused) / (len(self.query.literals) or 1)
+        for literal in self.query.literals:
+            holders = self._literals.holders(literal, prepared.words, prepared.allowed)
+            stages.append(Stage("retrieve", f"literal({literal})", holders))
+            if len(holders.rows):
+                fused.append(Leg(holders, share, sparse=True))
+        if len(fused) > 1:
+            ranking = fuse(fused, system.fusion)
             stages.append(Stage("fuse", f"fusion({system.fusion})", ranking))
         if not len(ranking.rows) and prepared.allowed and self._is_constrained(prepared):
             # `site:` alone, or a phrase of stop words, matches passages but gives nothing to score.
             rows = np.flatnonzero(prepared.allowed.mask)[:depth]
             return Result(ranked(rows, np.zeros(len(rows))), stages, prepared, notes)
-        if rerank := system.rerank:
+        if (rerank := system.rerank) and prepared.words:
             rows = ranking.rows[: rerank.depth]
             relevance = self.models.relevance(str(rerank.model), prepared.question, rows)
             ranking = reranked(ranking, relevance, rerank.blend or 0)

@@ -8,22 +8,26 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
+from cachetools import LRUCache
 
 from passagework import registry
 from passagework.errors import InputError, PassageworkError
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.catalog import Catalog
 from passagework.indexes.lucene_index import TEXT, LuceneIndex
+from passagework.indexes.vocabulary import Vocabulary
 from passagework.models.memo import Memos
 from passagework.models.runtime import Runtime
 from passagework.models.small import Weights, load_weights
 from passagework.ranking.coverage import Covered
 from passagework.ranking.filters import DocumentFilter, Filters
 from passagework.ranking.links import Links
+from passagework.ranking.paths import MAX_PATH_CHARS, Paths
 from passagework.ranking.reformulation import Reformulation
 from passagework.systems import System
 from passagework.workspace.manifest import Model, Setup
 
+_DERIVED = 16
 # Open snapshots share their models, so that following a publication loads none again.
 _models: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 
@@ -40,6 +44,7 @@ class Searcher:
         self.memos = memos
         self.catalog = Catalog(folder)
         self.filter = DocumentFilter(self.catalog)
+        self.paths = Paths(self.catalog)
         self.links = Links(self.catalog)
         self.covered = Covered(folder)
         self.visible: np.ndarray | None = None
@@ -50,23 +55,66 @@ class Searcher:
         self._runtime = runtime
         self._opened: dict[Hashable, Any] = {}
         self._opening = threading.RLock()
+        self._derived: Any = LRUCache(_DERIVED)
+        self._deriving = threading.Lock()
 
     def restricted(self, purged: frozenset[str], filters: Filters | None = None) -> "Searcher":
         """A view in which purged documents, and those that fail `filters`, do not exist."""
         if not (purged or filters):
             return self
-        catalog, view = self.catalog, copy.copy(self)
-        visible = self.filter.matching(filters or {})
+        catalog, visible = self.catalog, self.filter.matching(filters or {})
         own_ids = (docid for docid in purged if catalog.kept_id(docid) == docid)
         visible[[number for number in map(catalog.find, own_ids) if number is not None]] = False
-        if not visible.all():
-            view.visible, view.allowed = visible, Allowed(visible[catalog.document_of])
+        view = self._view(visible)
         # A collapsed duplicate's own metadata is not kept, so no filter can vouch for its id.
         # The function also keeps `self` alive, and with it the mark that the snapshot is in use.
         view._findable = lambda docid: (
             docid not in purged and not (filters and self.catalog.kept_id(docid) != docid)
         )
         return view
+
+    def within(self, path: str | None, types: str | None) -> "Searcher":
+        """A view of one document, a folder or a glob, and of some types of file."""
+        if not (path or types):
+            return self
+        if len(path or "") + len(types or "") > MAX_PATH_CHARS:
+            raise InputError(f"A path and a type may have {MAX_PATH_CHARS:,} characters in all.")
+
+        def view() -> "Searcher":
+            if path and (number := self.find(path)) is not None:
+                inside = np.arange(len(self.shown)) == number
+                return self._view(inside & self.paths.matching(None, types, self.shown))
+            return self._view(self.paths.matching(path, types, self.shown))
+
+        return self.for_view((path, types), view)
+
+    def _view(self, visible: np.ndarray) -> "Searcher":
+        view = copy.copy(self)
+        view._derived, view._deriving = LRUCache(_DERIVED), threading.Lock()
+        if not visible.all():
+            view.visible, view.allowed = visible, Allowed(visible[self.catalog.document_of])
+        return view
+
+    @property
+    def shown(self) -> np.ndarray:
+        """As `visible`, but always a mask."""
+        return (
+            np.ones(self.catalog.documents.num_rows, bool) if self.visible is None else self.visible
+        )
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.for_view(Vocabulary, lambda: Vocabulary(self.lucene, self.allowed))
+
+    def for_view[T](self, key: Hashable, make: Callable[[], T]) -> T:
+        """As `once`, for what depends on which documents are visible. Only the latest are kept."""
+        with self._deriving:
+            made = self._derived.get(key)
+        if made is None:
+            made = make()
+            with self._deriving:
+                self._derived[key] = made
+        return made
 
     def find(self, docid: str) -> int | None:
         """A document's number, if the caller may see it."""

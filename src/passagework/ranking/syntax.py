@@ -1,6 +1,7 @@
 """Web-search syntax: "phrases", -word, -"phrase", site: and OR. Every string parses."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -39,6 +40,10 @@ class Query:
     required: tuple[AnyOf, ...]
     excluded: tuple[Term, ...]
     notes: tuple[str, ...]
+    typed: str = ""
+    """As `text`, even if that has signs alone."""
+    literals: tuple[str, ...] = ()
+    """Flags and symbols. A passage that has one as it is written ranks higher."""
 
     def relaxations(self) -> list[tuple[tuple[AnyOf, ...], str | None]]:
         """What to require, strictest first, and what to tell the user. Exclusions always hold."""
@@ -63,8 +68,11 @@ class Query:
         }
 
 
-def parse(query: str, *, plain: bool = False) -> Query:
-    """With `plain`, quotes and dashes are punctuation, as they are in prose."""
+def parse(query: str, *, plain: bool = False, flags: Container[str] = ()) -> Query:
+    """With `plain`, quotes and dashes are punctuation, as they are in prose.
+
+    A dash before one of `flags` is part of the word, and excludes nothing.
+    """
     notes = []
     if len(query) > MAX_QUERY_CHARS:
         notes.append(f"Only the query's first {MAX_QUERY_CHARS:,} characters were read.")
@@ -73,7 +81,8 @@ def parse(query: str, *, plain: bool = False) -> Query:
         return Query(query.strip() if _HAS_WORD.search(query) else "", (), (), tuple(notes))
     query = query.translate(_QUOTES)
     if not _MAY_HAVE_OPERATOR.search(query):
-        return Query(" ".join(query.split()) if _HAS_WORD.search(query) else "", (), (), (*notes,))
+        text = " ".join(query.split())
+        return Query(text if _HAS_WORD.search(text) else "", (), (), tuple(notes), text)
 
     groups: list[list[Term]] = []
     excluded: list[Term] = []
@@ -89,12 +98,16 @@ def parse(query: str, *, plain: bool = False) -> Query:
             kept.append(match[0])
         elif match[0] == "OR" and groups and query[end:].strip():
             joining = True
+        elif match["minus"] and kind == "word" and term.text in flags:
+            kept.append(match[0])
         elif match["minus"]:
             excluded += [term] if _HAS_WORD.search(term.text) else []
         elif kind == "word" or _HAS_WORD.search(term.text):
             kept.append({"word": term.text, "phrase": f'"{term.text}"', "site": ""}[kind])
             groups.append([*groups.pop(), term] if joining else [term])
             joining = False
+        elif kind == "phrase":  # Signs alone, which no phrase can match.
+            kept.append(f" {term.text} ")
     if operators > MAX_OPERATORS:
         notes.append(f"Operators after the first {MAX_OPERATORS} were read as plain words.")
 
@@ -108,6 +121,5 @@ def parse(query: str, *, plain: bool = False) -> Query:
     required = [group for group in required if len(group) > 1 or group[0].kind != "site"]
     if sites:
         required.append(sites)
-    return Query(
-        text if _HAS_WORD.search(text) else "", tuple(required), tuple(excluded), tuple(notes)
-    )
+    words = text if _HAS_WORD.search(text) else ""
+    return Query(words, tuple(required), tuple(excluded), tuple(notes), text)

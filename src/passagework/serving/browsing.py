@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from passagework.errors import InputError
+from passagework.explore import budget
 from passagework.ranking.navigation import Goal, learned, navigate
 from passagework.ranking.request import Request
-from passagework.serving import budget
 from passagework.serving.snapshots import Served, citable
 from passagework.signals import dense
 

@@ -12,23 +12,28 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
-from passagework.errors import ForbiddenError, PassageworkError
+from passagework.errors import ForbiddenError, NotFoundError, PassageworkError
+from passagework.explore.arguments import Conditions, Place, Types, unknown
+from passagework.explore.tools import TOOLS, Tool
 from passagework.serving import search_r1
 from passagework.serving import service as argument
 from passagework.serving.guard import access_of
 from passagework.serving.metrics import health
 from passagework.serving.service import OverloadedError, Service
-from passagework.serving.tools import Found
+from passagework.serving.tools import NOT_A_DOCID, Found
 
 
 class Search(BaseModel, extra="forbid"):
     query: argument.Query
     k: argument.K = 5
-    filters: argument.Conditions = None
+    filters: Conditions = None
     reasoning: argument.Reasoning = None
     max_tokens: argument.MaxTokens = None
     prefer_unseen: argument.PreferUnseen = False
     system: argument.SystemName = None
+    brief: argument.Brief = False
+    path: Place = None
+    type: Types = None
     session: str | None = Field(None, description="Searches with one name share a memory.")
 
 
@@ -64,12 +69,23 @@ def http_api(service: Service, **options: Any) -> FastAPI:
         """The best passages: {snapshot_id, hits, notes, cached}.
 
         Each hit has docid, passage_id, score, snippet and what is known of its source.
+        A brief one has passage_id, snippet and its place.
         """
 
         def find() -> Found:
             return service.find(served=service.served(access_of(request)), **vars(asked))
 
         return _json(await service.call("search", find))
+
+    def offer(name: str, tool: Tool) -> None:
+        async def explore(asked: tool.arguments, request: Request) -> Response:  # type: ignore[name-defined]
+            reply, snapshot_id = await service.explore(name, access_of(request), asked)
+            return _json(reply | {"snapshot_id": snapshot_id})
+
+        app.post(f"/{name}", name=name, description=tool.description)(explore)
+
+    for name, tool in TOOLS.items():
+        offer(name, tool)
 
     @app.post("/get_document")
     async def get_document(asked: Reading, request: Request) -> Response:
@@ -140,7 +156,7 @@ def _json(value: Any, status: int = 200) -> Response:
 
 
 def _found(value: Any, snapshot_id: str) -> Response:
-    missing = {"error": "There is no such document.", "snapshot_id": snapshot_id}
+    missing = {"error": f"There is no such document. {NOT_A_DOCID}", "snapshot_id": snapshot_id}
     return _json(value) if value else _json(missing, 404)
 
 
@@ -154,9 +170,15 @@ async def _failed(_: Request, error: PassageworkError) -> Response:
         return _error(str(error), 429)
     if isinstance(error, ForbiddenError):
         return _error(str(error), 403)
+    if isinstance(error, NotFoundError):
+        return _error(str(error), 404)
     return _error(str(error), 503 if error.may_pass else 400)
 
 
-async def _invalid(_: Request, error: RequestValidationError) -> Response:
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
+    if extra := [str(one["loc"][-1]) for one in error.errors() if one["type"] == "extra_forbidden"]:
+        route = request.scope["route"]
+        valid = route.body_field.field_info.annotation.model_fields
+        return _error(str(unknown(route.name, extra, valid)), 422)
     return _error(f"{'.'.join(map(str, first['loc']))[:200]}: {first['msg']}", 422)

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -14,46 +15,83 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import METHOD_NOT_FOUND, CallToolResult, TextContent, Tool, ToolAnnotations
 
 from passagework.errors import PassageworkError
+from passagework.explore.arguments import Conditions, Place, Types, unknown
+from passagework.explore.tools import TOOLS
 from passagework.serving import service as argument
 from passagework.serving.guard import access_of
 from passagework.serving.service import Service
+from passagework.serving.tools import NOT_A_DOCID
 from passagework.workspace.tokens import EVERYTHING, Access
 
 _INSTRUCTIONS = (
-    "Search a collection of documents with `search`, read one with `get_document`, and cite "
-    "by docid. `query_reports` answers questions about the collection and its search quality."
+    "Start with `search` and brief=true, then `read` around the best hit. Use `grep` for exact "
+    "text and `browse` to see what there is. Cite by docid: a passage_id without its final #n. "
+    "`query_reports` answers questions about the collection's builds and search quality."
 )
+_READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+
+
+class _Server(MCPServer):
+    """Adds the tools in `TOOLS`, and answers for unknown arguments, which the SDK would drop."""
+
+    service: Service
+
+    async def list_tools(self) -> list[Tool]:
+        added = [
+            Tool(
+                name=name,
+                description=tool.description,
+                input_schema=tool.arguments.model_json_schema(),
+                annotations=_READ_ONLY,
+            )
+            for name, tool in TOOLS.items()
+        ]
+        return [
+            tool.model_copy(update={"input_schema": _lean(tool.input_schema)})
+            for tool in (*await super().list_tools(), *added)
+        ]
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        if name in TOOLS:
+            with _told_to_the_agent():
+                asked = TOOLS[name].arguments.of(arguments)
+                access = _access(context.request_context)
+                return _result(*await self.service.explore(name, access, asked), [])
+        result = await super().call_tool(name, arguments, context)
+        # Clients of these tools may rely on such a call being answered, so it is no error.
+        valid = (self._tool_input_schema(name) or {}).get("properties", ())
+        if isinstance(result, CallToolResult) and (note := unknown(name, arguments, valid)):
+            advice = " For pages, lines or a section, use read." * (name == "get_document")
+            result.content.append(TextContent(type="text", text=f"Ignored: {note}{advice}"))
+        return result
 
 
 def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
-    class Server(MCPServer):
-        async def list_tools(self) -> list[Tool]:
-            """Only those that can work on the snapshot, since an agent pays for each one."""
-            searcher = (await asyncio.to_thread(service.tools.snapshots.current)).searcher
-            works = {"get_links": searcher.links.exist, "navigate": bool(searcher.setup.navigator)}
-            return [one for one in await super().list_tools() if works.get(one.name, True)]
-
-    server = Server(
+    server = _Server(
         "passagework",
         instructions=_INSTRUCTIONS,
         version=version("passagework"),
         log_level="WARNING",
         subscriptions=False,
-        middleware=[_offer_a_session] if transport == "http" else [],
+        middleware=[*[_offer_a_session] * (transport == "http"), partial(_introduce, service)],
         **options,
     )
-    tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
+    server.service = service
+    tool = server.tool(annotations=_READ_ONLY)
 
     @tool
     async def search(
         context: Context,
         query: argument.Query,
         k: argument.K = 5,
-        filters: argument.Conditions = None,
+        filters: Conditions = None,
         reasoning: argument.Reasoning = None,
         max_tokens: argument.MaxTokens = None,
         prefer_unseen: argument.PreferUnseen = False,
         system: argument.SystemName = None,
+        brief: argument.Brief = False,
+        path: Place = None,
+        type: Types = None,
     ) -> CallToolResult:
         """Search the collection. Returns the best passages, each with a docid to cite."""
         session = _connection(context, transport)
@@ -62,7 +100,7 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
                 "search",
                 lambda: service.find(
                     query,
-                    service.served(_access(context)),
+                    service.served(_access(context.request_context)),
                     k=k,
                     system=system,
                     filters=filters,
@@ -70,6 +108,9 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
                     session=session,
                     max_tokens=max_tokens,
                     prefer_unseen=prefer_unseen,
+                    brief=brief,
+                    path=path,
+                    type=type,
                 ),
             )
         return _result(found.listed(), found.snapshot_id, [] if found.hits else found.notes)
@@ -80,15 +121,18 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
     ) -> CallToolResult:
         """Read a document by its docid. Returns null if there is none. A long one has parts."""
         with _told_to_the_agent():
-            return _result(
-                *await service.look_up("get_document", _access(context), docid, part), []
-            )
+            access = _access(context.request_context)
+            document, snapshot_id = await service.look_up("get_document", access, docid, part)
+        return _result(document, snapshot_id, [NOT_A_DOCID] * (not document and "#" in docid))
 
     @tool
     async def get_links(context: Context, docid: str, part: argument.Part = None) -> CallToolResult:
         """List the documents that a document links to. Returns null if there is no such one."""
         with _told_to_the_agent():
-            return _result(*await service.look_up("get_links", _access(context), docid, part), [])
+            return _result(
+                *await service.look_up("get_links", _access(context.request_context), docid, part),
+                [],
+            )
 
     @tool
     async def navigate(
@@ -96,7 +140,10 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
     ) -> CallToolResult:
         """Follow links to the page that answers the query. Returns a passage and the path."""
         with _told_to_the_agent():
-            return _result(*await service.look_up("navigate", _access(context), query, start), [])
+            return _result(
+                *await service.look_up("navigate", _access(context.request_context), query, start),
+                [],
+            )
 
     @tool
     async def query_reports(
@@ -104,10 +151,44 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
     ) -> CallToolResult:
         """Run SQL on reports of the collection's builds and quality. No arguments lists tables."""
         with _told_to_the_agent():
-            answer = await service.query_reports(_access(context), sql, describe)
+            answer = await service.query_reports(_access(context.request_context), sql, describe)
         return _result(answer, answer["snapshot_id"], [])
 
     return server
+
+
+def _lean(schema: dict[str, Any]) -> dict[str, Any]:
+    """Without the titles that pydantic makes of the names, since an agent pays for each token."""
+    properties = {
+        name: {key: value for key, value in one.items() if key != "title"}
+        for name, one in schema["properties"].items()
+    }
+    return {key: value for key, value in schema.items() if key != "title"} | {
+        "properties": properties
+    }
+
+
+async def _introduce(service: Service, ctx: Any, call_next: Any) -> Any:
+    """Describe what this caller can see, and list only the tools that can work on the snapshot."""
+    result = await call_next(ctx)
+    if ctx.method not in ("initialize", "server/discover", "tools/list"):
+        return result
+
+    def look() -> tuple[str, dict[str, bool]]:
+        served = service.served(_access(ctx))
+        searcher = served.searcher
+        has_links = searcher.links.exist(searcher.visible)
+        return served.description, {
+            "get_links": has_links,
+            "navigate": bool(searcher.setup.navigator),
+        }
+
+    description, works = await asyncio.to_thread(look)
+    if ctx.method != "tools/list":
+        return result | {"instructions": f"{description} {_INSTRUCTIONS}"}
+    search, *others = result["tools"]
+    search = search | {"description": f"{search['description']} {description}"}
+    return result | {"tools": [search, *(one for one in others if works.get(one["name"], True))]}
 
 
 async def _offer_a_session(ctx: Any, call_next: Any) -> Any:
@@ -121,10 +202,9 @@ async def _offer_a_session(ctx: Any, call_next: Any) -> Any:
     return await call_next(ctx)
 
 
-def _access(context: Context) -> Access:
+def _access(context: Any) -> Access:
     """That of the call's own request, not its session's. Whoever has stdio has the files too."""
-    request = context.request_context.request
-    return EVERYTHING if request is None else access_of(request)
+    return EVERYTHING if context.request is None else access_of(context.request)
 
 
 def _connection(context: Context, transport: str) -> tuple[str, str] | None:

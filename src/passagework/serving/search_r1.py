@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from passagework.errors import InputError
+from passagework.explore.arguments import unknown
 from passagework.serving.service import Service
 from passagework.serving.tools import MAX_HITS
 from passagework.workspace.tokens import Access
@@ -12,7 +13,7 @@ from passagework.workspace.tokens import Access
 MAX_BATCH_HITS = 25_000
 
 
-class Retrieval(BaseModel):
+class Retrieval(BaseModel, extra="allow"):
     query: str | None = Field(None, description="One query, as BrowseComp-Plus sends it.")
     queries: list[str] | None = Field(None, description="A batch, as Search-R1 sends it.")
     topk: int | None = Field(
@@ -33,13 +34,17 @@ def retrieve(service: Service, asked: Retrieval, access: Access) -> dict[str, An
         return [_entry(hit) for hit in service.find(query, served, k=k).listed()]
 
     result: list[Any]
+    notes: list[str] = []
     if asked.query is not None:
-        result = results(asked.query)
+        found = service.find(asked.query, served, k=k)
+        result, notes = list(map(_entry, found.listed())), [] if found.hits else found.notes
     elif asked.return_scores:
         result = [results(query) for query in queries]
     else:
         result = [[entry["document"] for entry in results(query)] for query in queries]
-    return {"result": result, "snapshot_id": served.id}
+    if ignored := unknown("retrieve", asked.model_extra or (), Retrieval.model_fields):
+        notes = [*notes, f"Ignored: {ignored}"]
+    return {"result": result, "snapshot_id": served.id} | ({"notes": notes} if notes else {})
 
 
 def _entry(hit: dict[str, Any]) -> dict[str, Any]:

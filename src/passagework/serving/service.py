@@ -9,6 +9,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from passagework.errors import ForbiddenError, InputError, PassageworkError
+from passagework.explore.arguments import Arguments
+from passagework.explore.brief import TOKENS
+from passagework.explore.tools import TOOLS
 from passagework.serving import sql
 from passagework.serving.metrics import Metrics
 from passagework.serving.snapshots import Served
@@ -20,22 +23,21 @@ MAX_WAITING_SQL = 64
 
 # The tools' arguments, as both the MCP schema and the OpenAPI page describe them.
 Query = Annotated[
-    str, Field(description='Words or a question. "Phrases", -word, OR and site: work.')
+    str, Field(description='Words or a question. "Phrases", -word, prefix*, OR and site: work.')
 ]
 K = Annotated[int, Field(description="Passages to return.", ge=1, le=MAX_HITS)]
-Conditions = Annotated[
-    dict[str, Any] | None,
-    Field(
-        description="Conditions on docid, title, url, date or a metadata field, such as "
-        '{"topic": ["law", "tax"], "date": {"gte": "2020"}}. Tests: in, not, gt, gte, lt, lte.'
-    ),
+Brief = Annotated[
+    bool,
+    Field(description=f"Only each hit's best sentences, in {TOKENS} tokens for the whole reply."),
 ]
 Reasoning = Annotated[
     str | None, Field(description="Why you are searching. It may be used to rewrite the query.")
 ]
 MaxTokens = Annotated[
     int | None,
-    Field(description=f"A budget for all snippets together. By default, {SNIPPET_TOKENS} each."),
+    Field(
+        description=f"For a brief reply, or else for all snippets (default {SNIPPET_TOKENS} each)."
+    ),
 ]
 PreferUnseen = Annotated[
     bool, Field(description="Put passages that you have not yet been shown first.")
@@ -82,6 +84,17 @@ class Service:
         def work() -> tuple[dict[str, Any] | None, str]:
             served = self.served(access)
             return getattr(self.tools, tool)(*arguments, served=served), served.id
+
+        return await self.call(tool, work)
+
+    async def explore(
+        self, tool: str, access: Access, asked: Arguments
+    ) -> tuple[dict[str, Any], str]:
+        """Call one of `TOOLS`. Also returns the snapshot's id."""
+
+        def work() -> tuple[dict[str, Any], str]:
+            served = self.served(access)
+            return TOOLS[tool].run(served.searcher, asked), served.id
 
         return await self.call(tool, work)
 

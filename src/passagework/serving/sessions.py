@@ -6,6 +6,8 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from passagework.hits import Hit
+
 _SESSIONS = 1024
 _REMEMBERED = 1000
 
@@ -25,10 +27,10 @@ class Session:
             _remember(self._asked, [hash(search)])
         return before
 
-    def has_seen(self, passage: dict[str, Any]) -> bool:
+    def has_seen(self, passage: Hit) -> bool:
         return _identity(passage) in self._shown
 
-    def show(self, passages: list[dict[str, Any]]) -> None:
+    def show(self, passages: list[Hit]) -> None:
         with self._lock:
             _remember(self._shown, map(_identity, passages))
 
@@ -37,9 +39,9 @@ class Session:
         return len(self._shown)
 
 
-def _identity(passage: dict[str, Any]) -> int:
+def _identity(passage: Hit) -> int:
     """A passage whose text a later snapshot changed is new again."""
-    return hash((passage["passage_id"], passage["snippet"]))
+    return hash((passage.passage_id, passage.snippet))
 
 
 def _remember(memory: dict[int, None], keys: Iterable[int]) -> None:

@@ -10,27 +10,26 @@ from cachetools import LRUCache
 
 from passagework.corpus import open_snapshot
 from passagework.errors import first_line
+from passagework.explore.budget import LABEL_CHARS
+from passagework.explore.description import describe
 from passagework.hits import Hit
 from passagework.mirror.following import Follower
 from passagework.models.memo import Memos
 from passagework.progress import say
-from passagework.ranking.filters import Filters
 from passagework.ranking.request import Request
-from passagework.ranking.search import search
+from passagework.ranking.search import Answer, search
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 from passagework.workspace.tokens import EVERYTHING, Access
 
 _CACHE_CHARS = 64 << 20
 _ENTRY_CHARS = 1000  # What an entry or a passage takes up besides its text.
-_LABEL_CHARS = 300
 _RETRY_SECONDS = 5
 _VIEWS = 256
 
 
-class Ranking(NamedTuple):
-    passages: list[dict[str, Any]]
-    notes: list[str]
+class _Cached(NamedTuple):
+    answer: Answer
     size: int
 
 
@@ -45,7 +44,7 @@ class Served:
         self._purges, self._purged = workspace.purges, 0
         self._views: Any = LRUCache(_VIEWS)
         self._sight = ""
-        self._cache: Any = LRUCache(_CACHE_CHARS, getsizeof=lambda ranking: ranking.size)
+        self._cache: Any = LRUCache(_CACHE_CHARS, getsizeof=lambda cached: cached.size)
         self._lock = threading.Lock()
 
     def seen_by(self, access: Access) -> "Served":
@@ -71,32 +70,39 @@ class Served:
             Request(self.searcher, "warm").passages(system, 1).ranking.rows
         )
 
-    def rank(
-        self, query: str, k: int, system: str, filters: Filters | None, reasoning: str | None
-    ) -> tuple[Ranking, bool]:
-        """The ranking, which callers must not change, and whether it came from the cache."""
+    def rank(self, query: str, k: int, system: str, **options: Any) -> tuple[Answer, bool]:
+        """What `search` gives, which callers must not change, and whether it was cached."""
         rewrites = self.searcher.system(system).rewrite
-        reasoning = reasoning if rewrites else None
-        key = json.dumps([self._sight, query, k, system, filters or None, reasoning], default=str)
+        options = {name: value for name, value in options.items() if value}
+        if not rewrites:
+            options.pop("reasoning", None)
+        key = json.dumps([self._sight, query, k, system, options], default=str)
         with self._lock:
             if (known := self._cache.get(key)) is not None:
-                return known, True
-        hits = search(self.searcher, query, k, system, filters=filters, reasoning=reasoning)
-        size = len(key) + _ENTRY_CHARS + sum(len(hit.snippet) + _ENTRY_CHARS for hit in hits)
-        ranking = Ranking([citable(hit) for hit in hits], hits[0].notes if hits else [], size)
-        # A rewriter that failed may work next time. A note says so, if there is a hit to carry it.
-        if size <= _CACHE_CHARS and not (rewrites and (ranking.notes or not hits)):
+                return known.answer, True
+        answer = search(self.searcher, query, k, system, **options)
+        size = 3 * len(key) + _ENTRY_CHARS + sum(map(_size, answer.hits))
+        # A rewriter that failed may work next time, and a note says that it did.
+        if size <= _CACHE_CHARS and not (rewrites and answer.hits.notes):
             with self._lock:
-                self._cache[key] = ranking
-        return ranking, False
+                self._cache[key] = _Cached(answer, size)
+        return answer, False
+
+    @property
+    def description(self) -> str:
+        return describe(self.searcher, self.manifest.created_at)
+
+
+def _size(hit: Hit) -> int:
+    return len(hit.snippet) + len(str(hit.metadata)) + sum(map(len, hit.links)) + _ENTRY_CHARS
 
 
 def citable(hit: Hit) -> dict[str, Any]:
     """Empty fields are left out: the agent pays for each token."""
     source = {
-        "title": hit.title[:_LABEL_CHARS],
-        "heading": hit.heading and hit.heading[:_LABEL_CHARS],
-        "headings": len(hit.headings) > 1 and [name[:_LABEL_CHARS] for name in hit.headings],
+        "title": hit.title[:LABEL_CHARS],
+        "heading": hit.heading and hit.heading[:LABEL_CHARS],
+        "headings": len(hit.headings) > 1 and [name[:LABEL_CHARS] for name in hit.headings],
         "table_header": hit.table_header,
         "page": hit.page,
         "line": hit.line,

@@ -8,11 +8,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from passagework.errors import InputError
+from passagework.explore import brief as briefs
+from passagework.explore import budget
+from passagework.explore.excerpts import Excerpts
+from passagework.hits import Hit
 from passagework.ranking.filters import Filters
-from passagework.serving import browsing, budget
+from passagework.ranking.searcher import Searcher
+from passagework.ranking.syntax import Query
+from passagework.serving import browsing
 from passagework.serving.query_log import QueryLog
-from passagework.serving.sessions import Sessions
-from passagework.serving.snapshots import Served, Snapshots
+from passagework.serving.sessions import Session, Sessions
+from passagework.serving.snapshots import Served, Snapshots, citable
 from passagework.workspace.root import Workspace
 
 MAX_HITS = 100
@@ -20,6 +26,7 @@ MAX_SEARCH_CHARS = 200_000
 SNIPPET_TOKENS = 512
 PART_TOKENS = 4000
 WHOLE_TOKENS = 25_000
+NOT_A_DOCID = "If that is a passage_id, give it to read."
 _LOOK_AHEAD = 100  # How far past the top k to look for passages that are not yet seen.
 
 
@@ -77,29 +84,49 @@ class Tools:
         session: Hashable | None = None,
         max_tokens: int | None = None,
         prefer_unseen: bool = False,
+        brief: bool = False,
+        path: str | None = None,
+        type: str | None = None,
         served: Served | None = None,
     ) -> Found:
         """`search` in full. A batch passes `served`, so that all of it sees one snapshot."""
-        conditions = json.dumps(filters, default=str) if filters else ""
+        conditions = (
+            json.dumps([filters, path, type], default=str) if filters or path or type else ""
+        )
         _check(k, max_tokens, len(query) + len(reasoning or "") + len(conditions))
         served, system = served or self.snapshots.current(), system or "best"
         began = time.perf_counter()
         memory = None if session is None else self._sessions.named((served.access.name, session))
-        depth = k + min(memory.seen, _LOOK_AHEAD) if memory and prefer_unseen else k
-        ranking, cached = served.rank(query, depth, system, filters, reasoning)
-        hits, notes = ranking.passages, list(ranking.notes)
+        depth = k * briefs.DEPTH if brief else k
+        depth += min(memory.seen, _LOOK_AHEAD) if memory and prefer_unseen else 0
+        scope = {"filters": filters, "path": path, "types": type}
+        answer, cached = served.rank(
+            query, depth, system, reasoning=reasoning, spelling=brief, **scope
+        )
+        found, notes = list(answer.hits), list(answer.hits.notes)
         if memory:
             if prefer_unseen:
-                hits = sorted(hits, key=memory.has_seen)[:k]
-            if memory.repeats((" ".join(query.lower().split()), system, conditions)):
+                found.sort(key=memory.has_seen)
+            if memory.repeats((" ".join(query.lower().split()), system, conditions, brief)):
                 advice = "" if prefer_unseen else " Try other words to find something new."
                 notes.append(f"You have made this search before.{advice}")
-            shown = hits
-            hits = [hit | {"seen": True} if memory.has_seen(hit) else hit for hit in hits]
-            memory.show(shown)
         elif prefer_unseen:
             notes.append("prefer_unseen was ignored: this search is not part of a session.")
-        hits = _fitted(hits, max_tokens)
+        if brief:
+            kept = briefs.merged(found, k)
+            marks = [_mark(one.hit, memory) for one in kept]
+            hits, notes = briefs.brief(
+                Excerpts(served.searcher, answer.query), kept, notes, max_tokens, marks
+            )
+            found = [one.hit for one in kept]
+        else:
+            snippets = _snippets(served.searcher, answer.query, found[:k], max_tokens)
+            hits = [
+                citable(hit) | {"snippet": snippet} | _mark(hit, memory)
+                for hit, snippet in zip(found, snippets, strict=False)
+            ]
+        if memory:
+            memory.show(found[: len(hits)])
         if self._log:
             self._log.add(
                 query,
@@ -108,7 +135,7 @@ class Tools:
                 hits=len(hits),
                 milliseconds=1000 * (time.perf_counter() - began),
                 cached=cached,
-                filtered=bool(filters),
+                filtered=bool(conditions),
                 relaxed=any(note.startswith("Relaxed") for note in notes),
             )
         return Found(served.id, hits, notes, cached)
@@ -163,10 +190,12 @@ def _check(k: int, max_tokens: int | None, characters: int) -> None:
         )
 
 
-def _fitted(hits: list[dict[str, Any]], max_tokens: int | None) -> list[dict[str, Any]]:
-    texts = [hit["snippet"] for hit in hits]
-    if max_tokens is None:
-        snippets = [budget.clip(text, SNIPPET_TOKENS * budget.TOKEN_BYTES) for text in texts]
-    else:
-        snippets = budget.fit(texts, max_tokens)
-    return [hit | {"snippet": snippet} for hit, snippet in zip(hits, snippets, strict=True)]
+def _mark(hit: Hit, memory: Session | None) -> dict[str, bool]:
+    return {"seen": True} if memory and memory.has_seen(hit) else {}
+
+
+def _snippets(searcher: Searcher, query: Query, hits: list[Hit], tokens: int | None) -> list[str]:
+    texts = [hit.snippet for hit in hits]
+    if tokens is None:
+        return [budget.clip(text, SNIPPET_TOKENS * budget.TOKEN_BYTES) for text in texts]
+    return list(map(Excerpts(searcher, query).of, texts, budget.shares(texts, tokens)))
