@@ -95,7 +95,7 @@ def t5(folder, words):
 
 def bart(folder):
     sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1}
-    config = hf.BartConfig(**sizes, bos_token_id=1, pad_token_id=3)
+    config = hf.BartConfig(**sizes, bos_token_id=1, pad_token_id=3, normalize_before=False)
     return _untrained(folder, hf.BartForConditionalGeneration, config, [], "<s> $A </s>")
 
 

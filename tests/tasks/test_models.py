@@ -48,7 +48,7 @@ def calls(monkeypatch):
 
         monkeypatch.setattr(owner, method, wrapper)
 
-    spy("expand", doc2query.Ct2Generator, "generate")
+    spy("expand", doc2query.T5Generator, "generate")
     spy("embed", embedder.Embedder, "embed")
     spy("rerank", cross_encoder.OnnxCrossEncoder, "score")
     return seen

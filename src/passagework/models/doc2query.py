@@ -1,20 +1,26 @@
 """Doc2query: sampling the queries that a passage answers."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from passagework.hashing import digest
 from passagework.models import server
+from passagework.models.onnx_model import TOKENIZER
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
+from passagework.models.t5_sampler import DECODER, QUERY_TOKENS, TOP_K, T5Sampler
 from passagework.models.window import Window
 from passagework.workers import bounded_map, cores, process_pool
 from passagework.workspace.manifest import Model, Stored
 
 INPUT_TOKENS = 512
-QUERY_TOKENS = 48
-TOP_K = 10
+_ROLE = "query-generator"
+# Samples in one core's batch. More would take memory and gain little.
+_SAMPLES = 320
 _QUESTION_PROMPT = "Write a question that this text answers: "
 
 
@@ -43,15 +49,39 @@ def _tidy(queries: Sequence[str]) -> list[str]:
     return [query.strip() for query in queries if query.strip()]
 
 
+class T5Generator:
+    """Each core samples for a batch of passages of about the same length."""
+
+    def __init__(self, spec: GeneratorSpec, folder: Path) -> None:
+        self._spec, self._sampler, self._window = spec, T5Sampler(folder), _window(folder)
+        self._pool = ThreadPoolExecutor(cores())
+
+    def generate(self, texts: Sequence[str]) -> Iterator[Expansion]:
+        spec = self._spec
+        encodings, truncated = self._window.encode([spec.prompt + text for text in texts])
+
+        def sample(batch: np.ndarray) -> list[list[list[int]]]:
+            seeds = [_seed(spec, texts[place]) for place in batch]
+            return self._sampler.sample([encodings[n].ids for n in batch], seeds, spec.queries)
+
+        longest_first = np.argsort([-len(encoding) for encoding in encodings], kind="stable")
+        rounds = 1 + (len(texts) * max(spec.queries, 5) - 1) // (_SAMPLES * cores())
+        batches = [b for b in np.array_split(longest_first, max(1, rounds) * cores()) if len(b)]
+        sampled: dict[int, list[list[int]]] = {}
+        for batch, outputs in zip(batches, self._pool.map(sample, batches), strict=True):
+            sampled.update(zip(batch, outputs, strict=True))
+        for place, cut in enumerate(truncated):
+            yield Expansion(_tidy(self._window.tokenizer.decode_batch(sampled[place])), cut)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
 class Ct2Generator:
-    """One single-threaded int8 worker process for each core.
+    """For what `t5_export` cannot convert. CTranslate2 has one seed, so each core has a process."""
 
-    CTranslate2's seed is global to a process. Seeding it from each passage makes a passage's
-    queries independent of the shard and the order in which it comes.
-    """
-
-    def __init__(self, spec: GeneratorSpec, runtime: Runtime) -> None:
-        self._sample = partial(_sample, runtime.converted(spec.model, "generator", _convert), spec)
+    def __init__(self, spec: GeneratorSpec, folder: Path) -> None:
+        self._sample = partial(_sample, folder, spec)
         self._pool = process_pool(cores())
 
     def generate(self, texts: Sequence[str]) -> Iterator[Expansion]:
@@ -130,7 +160,7 @@ class ServedGenerator:
         pass
 
 
-type Generator = Ct2Generator | TorchGenerator | ServedGenerator
+type Generator = T5Generator | Ct2Generator | TorchGenerator | ServedGenerator
 
 
 def load_generator(spec: GeneratorSpec, runtime: Runtime) -> Generator:
@@ -138,15 +168,21 @@ def load_generator(spec: GeneratorSpec, runtime: Runtime) -> Generator:
         return ServedGenerator(spec)
     if runtime.has_cuda():
         return TorchGenerator(spec, runtime, "cuda")
-    return Ct2Generator(spec, runtime)
+    folder = runtime.converted(spec.model, _ROLE, _convert)
+    return (T5Generator if (folder / DECODER).exists() else Ct2Generator)(spec, folder)
+
+
+def _window(folder: Path) -> Window:
+    return Window((folder / TOKENIZER).read_text("utf-8"), INPUT_TOKENS)
 
 
 @cache
 def _translator(folder: Path) -> tuple[Any, Window]:
     import ctranslate2
 
-    window = Window((folder / "tokenizer.json").read_text("utf-8"), INPUT_TOKENS)
-    return ctranslate2.Translator(str(folder), compute_type="int8", intra_threads=1), window
+    return ctranslate2.Translator(str(folder), compute_type="int8", intra_threads=1), _window(
+        folder
+    )
 
 
 def _sample(folder: Path, spec: GeneratorSpec, text: str) -> Expansion:
@@ -170,11 +206,17 @@ def _sample(folder: Path, spec: GeneratorSpec, text: str) -> Expansion:
 
 
 def _convert(checkpoint: Path, folder: Path) -> None:
-    from ctranslate2.converters import TransformersConverter
     from transformers import AutoConfig, AutoTokenizer
+
+    from passagework.models import t5_export
 
     quiet_transformers()
     if not AutoConfig.from_pretrained(checkpoint).is_encoder_decoder:
         raise ValueError("it is not a sequence-to-sequence model such as T5")
-    TransformersConverter(str(checkpoint)).convert(str(folder), quantization="int8", force=True)
-    AutoTokenizer.from_pretrained(checkpoint).backend_tokenizer.save(str(folder / "tokenizer.json"))
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint)
+    window = Window.of(tokenizer, INPUT_TOKENS)
+    if not t5_export.export(checkpoint, window, tokenizer.unk_token_id, folder):
+        from ctranslate2.converters import TransformersConverter
+
+        TransformersConverter(str(checkpoint)).convert(str(folder), quantization="int8", force=True)
+    tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))

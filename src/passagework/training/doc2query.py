@@ -8,7 +8,7 @@ import numpy as np
 from passagework.errors import InputError
 from passagework.evaluation.judgments import Judged
 from passagework.models import checkpoints
-from passagework.models.doc2query import QUERY_TOKENS
+from passagework.models.t5_sampler import QUERY_TOKENS
 from passagework.models.window import Window
 from passagework.signals.doc2query import SETTINGS
 from passagework.training import loop, queries
