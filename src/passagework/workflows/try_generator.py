@@ -48,7 +48,9 @@ def measure(job: Job, data: Split, model: Model) -> Measured:
 
 def _index(build: Build, job: Job, generator: Model) -> Searcher:
     name = generator.name if generator is not job.base else job.options.base
-    sampling = SETTINGS.of(job.recipe).model_dump(include={"model", "prompt", "queries", "seed"})
+    sampling = SETTINGS.of(job.recipe).model_dump(
+        exclude={"enabled", "keep", "filter_model", "embed"}
+    )
     settings = {
         "sources": job.recipe.sources,
         "language": job.searcher.setup.language,

@@ -29,6 +29,7 @@ _PROBLEMS = {
     "coverage": "SELECT * FROM coverage WHERE snapshot_id = ? ORDER BY stage, target",
     "unread": "SELECT * FROM unread_pages WHERE snapshot_id = ? ORDER BY state, docid, page",
     "truncation": "SELECT * FROM truncation WHERE snapshot_id = ? ORDER BY stage, model",
+    "skipped": "SELECT * FROM skipped_passages WHERE snapshot_id = ? ORDER BY stage, reason",
     "duplicates": "SELECT * FROM duplicates WHERE snapshot_id = ? ORDER BY similarity DESC, docid",
 }
 
