@@ -42,7 +42,14 @@ def test_an_agent_searches_reads_and_asks_the_reports(connect, zoo, transport):
     async def agent(client):
         async with client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert list(tools) == ["search", "get_document", "query_reports"]
+            assert list(tools) == [
+                "search",
+                "get_document",
+                "query_reports",
+                "read",
+                "grep",
+                "browse",
+            ]
             assert tools["search"].input_schema["required"] == ["query"]
 
             (hit,) = await call(client, "search", query="krill")
@@ -59,7 +66,8 @@ def test_an_agent_searches_reads_and_asks_the_reports(connect, zoo, transport):
 
             assert await call(client, "search", query="unicorn") == []
             nothing = await client.call_tool("search", {"query": "unicorn"})
-            assert "before" in nothing.content[1].text
+            assert "No passage has unicorn" in nothing.content[1].text
+            assert "before" in nothing.content[2].text
             assert nothing.structured_content["snapshot_id"] == zoo.status()["snapshot_id"]
             wrong = await client.call_tool("search", {"query": "fox", "system": "magic"})
             assert wrong.is_error and "no system 'magic'" in wrong.content[0].text

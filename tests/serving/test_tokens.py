@@ -25,6 +25,7 @@ def document(team, other, n):
         "text": f"The {team}{n} plan is shared by all. {prose(n, 20, 40)}",
         "url": f"https://{team}.example/{n}",
         "team": team,
+        f"{team}_desk": n,
         "links": [f"{other}-{n}", f"{team}-{(n + 1) % COUNT}", f"https://{other}.example/{n + 2}"],
     }
 
@@ -41,6 +42,7 @@ def office(tmp_path_factory):
     documents["indigo-note"] = {"text": "Harbour merger merger.", "team": "indigo"}
     documents["crimson-end"] = {"text": "Merger.", "team": "crimson"}
     documents["indigo-copy"] = documents["crimson-end"] | {"team": "indigo"}
+    documents["indigo-tools"] = {"text": "Call -quiet for zeppelins ->> here.", "team": "indigo"}
     documents["nobodys"] = "The ochre plan is shared by all."
     project = Project(tmp_path_factory.mktemp("office")).write(documents)
     with model_server() as server:
@@ -74,14 +76,28 @@ def names(template):
 
 DOCIDS = names("{}-{}") | st.sampled_from(["indigo-copy", "nobodys", "crimson-end"])
 WORDS = names("{}{}") | names("site:{}.example") | names('"{}{} plan"') | names("-{}{}")
+WORDS |= st.sampled_from(["crim*", "indi*", "crimsn1", "indgo1", "->>"])
 WORDS |= st.sampled_from(["plan", "shared", "w1x", "OR", "ochre", '"shared by all"', "topic3"])
 QUERIES = st.lists(WORDS, min_size=1, max_size=3).map(" ".join)
 TESTS = st.sampled_from([*TEAMS, list(TEAMS), *({t: c} for t in ("not", "gte") for c in TEAMS)])
 FILTERS = st.dictionaries(st.sampled_from(["team", "title", "docid"]), TESTS | DOCIDS, max_size=2)
-SEARCH = {"k": st.integers(1, 100), "system": st.sampled_from(SYSTEMS), "filters": FILTERS}
+FILTERS |= st.sampled_from([{"absent": 1}, {"team": "absent"}])
+PATHS = DOCIDS | st.sampled_from(["corpus.jsonl", "*", "*-1", "absent"])
+SCOPE = {"filters": FILTERS, "path": PATHS, "type": st.sampled_from(["jsonl", "pdf"])}
+SEARCH = SCOPE | {"k": st.integers(1, 100), "system": st.sampled_from(SYSTEMS)}
+PATTERNS = WORDS | st.sampled_from(["The ", "The \\w+"])
 ARGUMENTS = {
     "search": st.fixed_dictionaries(
-        {"query": QUERIES}, optional=SEARCH | {"prefer_unseen": st.booleans()}
+        {"query": QUERIES},
+        optional=SEARCH | {"prefer_unseen": st.booleans(), "brief": st.booleans()},
+    ),
+    "read": st.fixed_dictionaries(
+        {"docid": DOCIDS | names("{}-{}#0")},
+        optional={"outline": st.booleans(), "pages": st.just("1")},
+    ),
+    "grep": st.fixed_dictionaries({"pattern": PATTERNS}, optional=SCOPE | {"regex": st.booleans()}),
+    "browse": st.fixed_dictionaries(
+        {}, optional=SCOPE | {"field": st.sampled_from(["team", "docid", "url", "absent"])}
     ),
     "get_document": st.fixed_dictionaries({"docid": DOCIDS}, optional={"part": st.integers(0, 2)}),
     "get_links": st.fixed_dictionaries({"docid": DOCIDS}, optional={"part": st.integers(0, 2)}),
@@ -101,7 +117,9 @@ def calls(tools):
 def assert_hidden(team, arguments, answer):
     """A note may repeat the caller's own words, and nothing else of another team's."""
     (other,) = set(TEAMS) - {team}
-    for hit in re.findall(r'"(?:docid|id|snippet|text|title|url)": ?"([^"]*)', answer):
+    for hit in re.findall(
+        r'"(?:docid|passage_id|id|snippet|text|title|url|value|heading)": ?"([^"]*)', answer
+    ):
         assert other not in hit and "ochre" not in hit and hit != "nobodys"
     assert other in json.dumps(arguments) or other not in answer
 
@@ -122,13 +140,16 @@ def test_no_route_shows_one_team_the_others_documents(office, web, call, order):
         if name == "all" and tool == "query_reports":
             continue
         response = web.post(f"/{tool}", json=arguments, headers=bearer(office, name))
-        expected = {"query_reports": (403,), "search": (200,), "retrieve": (200,)}
+        expected = dict.fromkeys(["search", "retrieve", "browse"], (200,)) | {
+            "query_reports": (403,)
+        }
         assert response.status_code in expected.get(tool, (200, 400, 404))
         if name == "all":
             continue
         assert_hidden(name, arguments, response.text)
-        for key in {"docid", "start"} & arguments.keys():
-            if not arguments[key].startswith(name) or arguments[key] == "indigo-copy":
+        for key in {"docid", "start", "path"} & arguments.keys():
+            is_own = arguments[key].startswith((name, "*", "corpus"))
+            if tool != "search" and (not is_own or arguments[key] == "indigo-copy"):
                 absent = arguments | {key: "absent"}
                 same = web.post(f"/{tool}", json=absent, headers=bearer(office, name))
                 assert (response.status_code, response.text) == (same.status_code, same.text)
@@ -142,15 +163,55 @@ def test_no_tool_does(office, web, some):
             url = str(web.base_url.join("/mcp"))
             async with Client(streamable_http_client(url, http_client=http)) as client:
                 offered = {tool.name for tool in (await client.list_tools()).tools}
+                told = f"{client.instructions} {await client.list_tools()}"
                 own = await client.call_tool("get_document", {"docid": f"{team}-1"})
                 answers = [await client.call_tool(*call) for call in some]
         assert offered == set(ARGUMENTS) - {"retrieve"} and f"{team}1 plan" in own.content[0].text
+        assert f"{COUNT + 2} documents" in told and f"{team}_desk" in told
+        assert_hidden(team, {}, told)
         for (tool, arguments), answer in zip(some, answers, strict=True):
             assert_hidden(team, arguments, " ".join(block.text for block in answer.content))
             assert answer.is_error or tool != "query_reports"
 
     for team in TEAMS:
         asyncio.run(agent(team))
+
+
+@pytest.mark.parametrize(
+    ("tool", "hidden", "absent"),
+    [
+        ("search", {"query": "zeppelins"}, {"query": "xylophone"}),
+        ("search", {"query": "zeppelinz"}, {"query": "xylophone"}),
+        ("search", {"query": "zepp*"}, {"query": "xylo*"}),
+        ("search", {"query": "->>"}, {"query": "<=>"}),
+        ("search", {"query": "plan -quiet"}, {"query": "plan -xylo"}),
+        ("search", {"query": "plan", "path": "indigo-1"}, {"query": "plan", "path": "xylo"}),
+        ("grep", {"pattern": "zeppelins"}, {"pattern": "xylophone"}),
+        ("grep", {"pattern": "zeppelinz"}, {"pattern": "xylophone"}),
+        ("browse", {"field": "indigo_desk"}, {"field": "xylophone"}),
+        ("browse", {"filters": {"indigo_desk": 1}}, {"filters": {"xylophone": 1}}),
+        ("browse", {"filters": {"team": "indigo"}}, {"filters": {"team": "xylophone"}}),
+    ],
+)
+def test_counts_and_advice_treat_what_is_hidden_as_absent(office, web, tool, hidden, absent):
+    def told(name, arguments):
+        """The reply, without the caller's own words."""
+        more = {"system": "bm25", "brief": True} if tool == "search" else {}
+        reply = web.post(f"/{tool}", json=arguments | more, headers=bearer(office, name)).json()
+        words = re.findall(r"zepp\w*|xylo\w*|indigo_desk|->>|<=>", json.dumps(arguments))
+        shown = json.dumps(reply | {"cached": None})
+        return re.sub("|".join(words), "WORD", shown) if words else shown
+
+    assert told("crimson", hidden) == told("crimson", absent)
+    assert told("indigo", hidden) != told("indigo", absent)
+
+
+def test_a_filter_with_reports_is_warned_of(office):
+    added = office.act("token", "add", "wide", "--filter", "team=indigo", "--reports")
+    for outcome in (added, office.act("token", "list")):
+        assert outcome.err.count("Warning") == 1
+        assert "wide can read every document through query_reports" in outcome.err
+    office.act("token", "revoke", "wide")
 
 
 def test_each_team_gets_all_of_its_own(office, web):
@@ -163,8 +224,8 @@ def test_each_team_gets_all_of_its_own(office, web):
         "indigo-2"
     ]
     assert post("indigo", "navigate", query="plan", start="indigo-1")["path"]
-    assert post("all", "query_reports", sql="SELECT count(*) FROM documents")["rows"] == [[94]]
-    assert web.get("/health", headers=bearer(office, "indigo")).json()["documents"] == COUNT + 1
+    assert post("all", "query_reports", sql="SELECT count(*) FROM documents")["rows"] == [[95]]
+    assert web.get("/health", headers=bearer(office, "indigo")).json()["documents"] == COUNT + 2
     assert "crimson" not in web.get("/metrics", headers=bearer(office, "indigo")).text
 
     def fed_back(name):

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_server import model_server
 
-from passagework.serving import budget, snapshots
+from passagework.explore import budget
+from passagework.serving import snapshots
 from passagework.serving.metrics import health
 from passagework.serving.tools import Tools
 from passagework.workspace.tokens import EVERYTHING
@@ -18,15 +19,19 @@ def tools(zoo):
     return Tools(zoo.root)
 
 
+def fit(texts, tokens):
+    return list(map(budget.clip, texts, budget.shares(texts, tokens)))
+
+
 def test_a_budget_is_shared_and_cut_at_words():
-    assert budget.fit(["one two three four five", "six"], 5) == ["one two three…", "six"]
-    assert budget.fit(["猫" * 9], 3) == ["猫猫猫…"]
+    assert fit(["one two three four five", "six"], 5) == ["one two three…", "six"]
+    assert fit(["猫" * 9], 3) == ["猫猫猫…"]
 
 
 @settings(deadline=None, max_examples=50)
 @given(st.lists(st.text("ab \né猫🦊"), max_size=5), st.integers(5, 30))
 def test_no_text_exceeds_its_budget_and_parts_lose_nothing(texts, tokens):
-    assert len("".join(budget.fit(texts, tokens)).encode()) <= 4 * tokens
+    assert len("".join(fit(texts, tokens)).encode()) <= 4 * tokens
     parts = budget.split("".join(texts), tokens)
     assert "".join(parts) == "".join(texts)
     assert all(len(part.encode()) <= 4 * tokens for part in parts)

@@ -59,6 +59,7 @@ def browse(arguments: Namespace) -> None:
     lines = [table([tuple(map(one_line, row)) for row in rows])] if rows else []
     lines.append(f"{counted(reply['count'], 'document')} in all.")
     for name, values in [("Types", reply.get("types", {})), *reply.get("fields", {}).items()]:
-        if values:
-            lines.append(one_line(f"{name}: {', '.join(f'{k} ({n})' for k, n in values.items())}"))
+        if isinstance(values, dict):
+            values = ", ".join(f"{value} ({count:,})" for value, count in values.items())
+        lines += [one_line(f"{name}: {values}")] * bool(values)
     show(arguments, reply, lines)

@@ -73,7 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     search.add_argument("-k", type=int, metavar="N", help="hits (default 10, or 5 if brief)")
     search.add_argument("--system", metavar="NAME", help="how to rank (default best)")
     search.add_argument("--brief", action="store_true", help="show only each hit's best sentences")
-    search.add_argument("--max-tokens", type=int, metavar="N", help="for --brief (default 600)")
+    search.add_argument("--max-tokens", type=int, metavar="N", help="for all of a brief reply")
     search.add_argument("--per-document", type=int, metavar="N", help="limit each one's passages")
     search.add_argument("--reasoning", metavar="TEXT", help="context for rewriting the query")
     search.add_argument("--explain", action="store_true", help="show each stage's rank and score")

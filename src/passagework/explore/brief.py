@@ -10,11 +10,11 @@ from passagework.explore.excerpts import Excerpts
 from passagework.hits import Hit
 from passagework.words import WORD
 
-TOKENS, FEWEST_TOKENS, MAX_HITS = 600, 50, 100
+HIT_TOKENS, FEWEST_TOKENS, MAX_HITS = 100, 50, 100
 # Merging leaves fewer, so this many times k are ranked.
 DEPTH = 3
 _SAME, _SHINGLE, _ALSO = 0.8, 3, 3
-_SHORTEST_SNIPPET = 20
+_SHORTEST_SNIPPET, _USUAL_HITS = 20, 5
 
 
 @dataclass
@@ -24,6 +24,10 @@ class Merged:
     text: str
     shingles: set[tuple[str, ...]]
     others: list[Hit] = field(default_factory=list)
+
+    @property
+    def path(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self.hit.title, *self.hit.headings))))
 
     def takes(self, hit: Hit, shingles: set[tuple[str, ...]]) -> bool:
         """Join a hit that overlaps this one, or stand for one that says nearly the same."""
@@ -63,8 +67,8 @@ def brief(
     max_tokens: int | None,
     marks: Iterable[dict[str, bool]] = (),
 ) -> tuple[list[dict[str, Any]], list[str]]:
-    """The hits and notes. As JSON they fit the budget, unless one hit's place alone exceeds it."""
-    tokens = TOKENS if max_tokens is None else max_tokens
+    """The hits and notes. As JSON they fit the budget, unless the notes and one id exceed it."""
+    tokens = HIT_TOKENS * max(len(kept), _USUAL_HITS) if max_tokens is None else max_tokens
     if tokens < FEWEST_TOKENS:
         raise InputError(f"Brief results need max_tokens of {FEWEST_TOKENS} or more.")
     entries, told = list(map(_entry, kept)), notes
@@ -77,24 +81,30 @@ def brief(
     while len(entries) > 1 and room() < len(entries) * _SHORTEST_SNIPPET * budget.TOKEN_BYTES:
         entries.pop()
         told = [*notes, f"Only {len(entries)} of {len(kept)} hits fit max_tokens."]
+    if entries and room() < _SHORTEST_SNIPPET * budget.TOKEN_BYTES // 2:
+        entries = [{name: entries[0][name] for name in ("passage_id", "snippet")}]
     waiting = sorted(zip(entries, kept, strict=False), key=lambda pair: len(pair[1].text))
     for done, (entry, one) in enumerate(waiting):
-        size = share = max(room() // (len(waiting) - done), budget.TOKEN_BYTES)
-        # JSON spends more bytes on quotes and line ends.
-        while (
-            over := budget.size(text := excerpts.of(one.text, size)) - 2 - share
-        ) > 0 and size > budget.TOKEN_BYTES:
-            size = max(size - over, size // 2, budget.TOKEN_BYTES)
-        entry["snippet"] = text
+        entry["snippet"] = _snippet(excerpts, one, room() // (len(waiting) - done))
     return entries, told
+
+
+def _snippet(excerpts: Excerpts, one: Merged, share: int) -> str:
+    """JSON spends more bytes on quotes and line ends, so it may take another try."""
+    size = share
+    while size > budget.TOKEN_BYTES:
+        text = excerpts.of(one.text, size, one.path)
+        if (over := budget.size(text) - budget.size("") - share) <= 0:
+            return text
+        size = max(size - over, size // 2)
+    return ""
 
 
 def _entry(one: Merged) -> dict[str, Any]:
     hit = one.hit
-    path = dict.fromkeys(name for name in (hit.title, *hit.headings) if name)
     entry = {
         "passage_id": hit.passage_id,
-        "heading": " > ".join(path)[-budget.LABEL_CHARS :],
+        "heading": " > ".join(one.path)[-budget.LABEL_CHARS :],
         "page": hit.page,
         "line": hit.line,
         "link": hit.link,

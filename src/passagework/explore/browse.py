@@ -13,6 +13,8 @@ from passagework.ranking import advice, fields
 from passagework.ranking.paths import folder_of
 from passagework.ranking.searcher import Searcher
 
+# The list itself shows these.
+_LISTED = ("file.folder", "file.size", "file.type")
 _FIELDS, _VALUES, _TYPES, _VALUE_CHARS = 20, 5, 12, 100
 
 
@@ -40,8 +42,9 @@ def browse(searcher: Searcher, asked: Browse) -> dict[str, Any]:
         entries = len(folders) + len(own)
         if not asked.skip:
             found = fields.counted(searcher, numbers) if asked.filters else fields.fields(scope)
+            found = {name: values for name, values in found.items() if name not in _LISTED}
             reply["types"] = fields.common(types(searcher, numbers), _TYPES)
-            reply["fields"] = {name: _usual(name, found[name]) for name in list(found)[:_FIELDS]}
+            reply["fields"] = {name: _usual(found[name]) for name in list(found)[:_FIELDS]}
             if len(found) > _FIELDS:
                 notes.append(f"The other fields are: {fields.listed(list(found)[_FIELDS:], 100)}.")
             if found and len(numbers) > fields.SAMPLE:
@@ -81,9 +84,9 @@ def _counts(values: pa.Array) -> Counter[str]:
     return Counter({one["values"]: one["counts"] for one in counted})
 
 
-def _usual(name: str, values: Counter[str]) -> dict[str, Any]:
-    if name == "date":
-        return {"from": min(values)[:_VALUE_CHARS], "to": max(values)[:_VALUE_CHARS]}
+def _usual(values: Counter[str]) -> dict[str, int] | str:
+    if days := fields.days(values):
+        return " to ".join(days)
     return {value[:_VALUE_CHARS]: n for value, n in fields.common(values, _VALUES).items()}
 
 

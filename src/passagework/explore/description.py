@@ -30,8 +30,9 @@ def _holds(searcher: Searcher) -> str:
         said.append(f"Titles include {fields.listed(titles)}.")
     if found := fields.fields(searcher):
         said.append(f"Fields to filter on: {fields.listed(found, _FIELDS)}.")
-    if dates := found.get("date"):
-        said.append(f"Dates run from {fields.dates(dates)}.")
+    for name in ("date", "file.modified"):
+        if name in found and (days := fields.days(found[name])):
+            said.append(f"The field {name} runs from {' to '.join(days)}.")
     return " ".join(said)
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import chain
 
 from passagework.explore import budget
@@ -14,8 +14,10 @@ from passagework.ranking.searcher import Searcher
 from passagework.ranking.syntax import Query
 
 _SENTENCE = re.compile(r"\S[^\n]*?(?:(?<!\b\w)[.!?][\"')\]]?(?=\s)|[。！？]|(?=\n)|\Z)")
+# Less room than this would be filled with whatever is shortest.
+_SCRAP = 40
 _GAP, _CUT = " … ", "…"
-_LONGEST_PIECE, _QUERY_WORDS = 320, 64
+_LONGEST_PIECE, _QUERY_WORDS, _WEIGHED = 320, 64, 12
 # A term counts for less once it is shown, and a sentence gains from the one before it.
 _AGAIN, _FROM_BEFORE = 0.5, 0.4
 
@@ -34,34 +36,52 @@ class Excerpts:
         } | dict.fromkeys(query.literals, rarest)
         self._literals = query.literals
 
-    def of(self, text: str, size: int) -> str:
-        """At most `size` bytes, with a mark wherever something is left out."""
+    def of(self, text: str, size: int, shown: Container[str] = ()) -> str:
+        """At most `size` bytes, with a mark wherever something is left out.
+
+        Sentences in `shown`, such as headings, are in the reply already.
+        """
         if len(text.encode()) <= size:
             return text
-        room = size - 2 * len(_CUT.encode())
-        if room < 2 * budget.TOKEN_BYTES:
+        if (room := size - 2 * len(_CUT.encode())) < 2 * budget.TOKEN_BYTES:
             return budget.clip(text, size)
         spans = list(_pieces(text, min(_LONGEST_PIECE, room)))
         pieces = [text[start:end] for start, end in spans]
+        chosen = list[int]()
+        for place in self._best_first(pieces, shown, chosen):
+            start = spans[place][0]
+            before = len(text[spans[place - 1][1] if place else start : start].encode())
+            # Any piece may come to follow a gap or its neighbour, but one of them is the first.
+            cost = len(pieces[place].encode()) + max(before, len(_GAP.encode()))
+            if cost <= room + len(_GAP.encode()):
+                chosen.append(place)
+                room -= cost
+            elif chosen and room < _SCRAP:
+                break
+        return _joined(text, spans, sorted(chosen)) or budget.clip(text, size)
+
+    def _best_first(
+        self, pieces: list[str], shown: Container[str], chosen: list[int]
+    ) -> Iterator[int]:
+        """The caller adds those that it takes to `chosen`, which changes the others' worth."""
         held = [
             self._weights.keys() & {*terms, *(one for one in self._literals if one in piece)}
             for piece, terms in zip(pieces, matching.terms(self._analyzer, pieces), strict=True)
         ]
-        weights, chosen, left = dict(self._weights), list[int](), set(range(len(spans)))
+        weights = dict(self._weights)
 
         def worth(place: int) -> tuple[float, int]:
             before = held[place - 1] if place - 1 in chosen else ()
             own = math.fsum(weights[term] for term in held[place])
             return own + _FROM_BEFORE * math.fsum(weights[term] for term in before), -place
 
-        while left:
+        left = [place for place, piece in enumerate(pieces) if piece not in shown]
+        for _ in range(min(len(left), _WEIGHED)):
             left.remove(best := max(left, key=worth))
-            if len(_joined(text, spans, sorted([*chosen, best])).encode()) <= size:
-                chosen.append(best)
+            yield best
+            if best in chosen:
                 weights |= {term: _AGAIN * weights[term] for term in held[best]}
-            elif not held[best] or len(left) < len(spans) - _QUERY_WORDS:
-                break
-        return _joined(text, spans, sorted(chosen)) or budget.clip(text, size)
+        yield from sorted(left, key=worth, reverse=True)
 
 
 def _pieces(text: str, size: int) -> Iterator[tuple[int, int]]:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from passagework.errors import InputError
-from passagework.explore import budget
 from passagework.explore.arguments import MAX_COUNTED, Grep
 from passagework.explore.contents import Contents
 from passagework.ranking import advice, exact, patterns
@@ -30,24 +29,22 @@ def grep(searcher: Searcher, asked: Grep) -> dict[str, Any]:
     scope = searcher.within(asked.path, asked.type)
     allowed = Constraints(scope, (), asked.filters).allowed(())
 
-    def find(text: str, regex: bool = asked.regex, case: bool = asked.match_case) -> Matches:
-        pattern = (patterns.regular if regex else patterns.literal)(text, match_case=case)
-        among = allowed and allowed.mask
+    def find(text: str) -> Matches:
+        compiled = patterns.regular if asked.regex else patterns.literal
+        pattern, among = compiled(text, match_case=asked.match_case), allowed and allowed.mask
         return exact.find(scope, pattern, among, most=MAX_COUNTED + 1, seconds=MAX_SECONDS)
 
     matches, timed_out = find(asked.pattern)
-    if not (matches or timed_out or notes or asked.regex):
-        if re.fullmatch(r".*\w\*", asked.pattern):
-            matches, timed_out = find(asked.pattern[:-1])
-            notes += ["The final * was read as any ending."] * bool(matches)
-        elif _LOOKS_REGULAR.search(asked.pattern):
-            notes.append("Nothing has this very text. For a regular expression, set regex.")
+    is_empty = not (matches or timed_out) and advice.has_documents(scope, asked.filters)
+    if is_empty and not asked.regex and re.fullmatch(r".*\w\*", asked.pattern):
+        matches, timed_out = find(asked.pattern[:-1])
+        notes += ["The final * was read as any ending."] * bool(matches)
     if timed_out:
         notes.append(f"Stopped after {MAX_SECONDS} seconds. Give more plain text, or a path.")
         notes += [] if exact.is_indexed(scope) else [_UNINDEXED]
     elif len(matches) > MAX_COUNTED:
         notes.append(f"Counting stopped at {MAX_COUNTED:,}. Narrow the pattern or the path.")
-    elif not (matches or notes):
+    elif is_empty and not matches:
         notes.append(_why_not(scope, asked))
     counted = matches[:MAX_COUNTED]
     lines = list(_lines(counted))
@@ -64,6 +61,8 @@ def grep(searcher: Searcher, asked: Grep) -> dict[str, Any]:
 
 
 def _why_not(searcher: Searcher, asked: Grep) -> str:
+    if not asked.regex and _LOOKS_REGULAR.search(asked.pattern):
+        return "Nothing has this very text. For a regular expression, set regex."
     words = [] if asked.regex else re.findall(r"\w+", asked.pattern)[:8]
     near = filter(None, map(searcher.vocabulary.nearest, searcher.vocabulary.missing(words)))
     if spelled := ", ".join(near):
@@ -91,18 +90,17 @@ def _lines(matches: list[Match]) -> Iterator[tuple[Match, int, int]]:
 
 def _cited(searcher: Searcher, lines: list[tuple[Match, int, int]]) -> list[dict[str, Any]]:
     catalog, cited = searcher.catalog, []
-    contents = cache(lambda number: Contents(searcher, number))
+    contents = lru_cache(1)(lambda number: Contents(searcher, number))
     for match, start, end in lines:
         number, _, text = match.where
         passage = catalog.passage(catalog.row_at(number, match.offset))
         before = "…" * (start > 0 and text[start - 1] != "\n")
         after = "…" * (text[end : end + 1] not in ("", "\n"))
-        entry = {
-            "passage_id": passage["passage_id"],
-            "heading": (passage["heading"] or "")[: budget.LABEL_CHARS],
-            "page": passage["page"] and contents(number).page_at(match.offset),
-            "line": passage["line"] and contents(number).line_at(match.offset),
-            "text": f"{before}{text[start:end].strip()}{after}",
-        }
+        entry = {"passage_id": passage["passage_id"]}
+        if passage["heading"] or passage["page"] or passage["line"]:  # A passage may have several.
+            section = (whole := contents(number)).section_at(match.offset)
+            entry["heading"] = section and section.headings[-1]
+            entry |= {"page": whole.page_at(match.offset), "line": whole.line_at(match.offset)}
+        entry["text"] = f"{before}{text[start:end].strip()}{after}"
         cited.append({name: value for name, value in entry.items() if value})
     return cited

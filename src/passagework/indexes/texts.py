@@ -15,12 +15,17 @@ class Texts:
 
     def __init__(self, snapshot: Path) -> None:
         self._path = snapshot / "documents.parquet"
+        # Documents that are read one after another are often in one row group.
+        self._last: tuple[object, Any] = None, None
 
     def row(self, position: int, *columns: str) -> dict[str, Any]:
         """None stands for a column that an earlier release did not write."""
         group = int(np.searchsorted(self._starts, position, "right")) - 1
-        with self._open() as file:
-            table = file.read_row_group(group, columns, use_threads=False)
+        asked, table = self._last
+        if asked != (group, columns):
+            with self._open() as file:
+                table = file.read_row_group(group, columns, use_threads=False)
+            self._last = (group, columns), table
         (row,) = table.slice(position - self._starts[group], 1).to_pylist()
         return {name: row.get(name) for name in columns}
 

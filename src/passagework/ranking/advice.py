@@ -1,5 +1,7 @@
 """Telling the caller why a search found nothing, or what of it was not found, and what to try."""
 
+from collections import Counter
+
 import pyarrow.compute as pc
 
 from passagework.indexes import matching
@@ -9,6 +11,7 @@ from passagework.ranking.filters import Filters
 from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher
 
+_MODIFIED = "file.modified"
 _WORDS, _SPELLED = 32, 3
 _AROUND = "\"'‘’.,;:!?¿¡()[]"
 
@@ -16,11 +19,21 @@ _AROUND = "\"'‘’.,;:!?¿¡()[]"
 def on_scope(
     searcher: Searcher, path: str | None, types: str | None, filters: Filters | None
 ) -> list[str]:
-    """Nothing, unless a filter's field is unknown or no document is left to look in."""
-    notes = fields.unknown(searcher, map(str, filters or ()))
-    if (path or types) and not searcher.within(path, types).shown.any():
+    """Nothing, unless a filter may not do what was meant, or no document is left to look in."""
+    notes, scope = fields.unknown(searcher, map(str, filters or ())), searcher.within(path, types)
+    if (path or types) and not scope.shown.any():
         return [*notes, _on_place(searcher, path)]
-    return notes or (_on_filters(searcher.within(path, types), filters) if filters else [])
+    if filters and not notes:
+        notes = _on_filters(scope, filters)
+    if filters and "date" in filters and _MODIFIED not in filters:
+        found = fields.fields(scope)
+        if found.get("date", Counter()).total() < found.get(_MODIFIED, Counter()).total():
+            notes.append(f"Some files state no date. To go by when they changed, use {_MODIFIED}.")
+    return notes
+
+
+def has_documents(scope: Searcher, filters: Filters | None) -> bool:
+    return bool(scope.filter.matching(filters or {})[scope.shown].any())
 
 
 def _on_place(searcher: Searcher, path: str | None) -> str:
@@ -34,15 +47,15 @@ def _on_place(searcher: Searcher, path: str | None) -> str:
 
 
 def _on_filters(searcher: Searcher, filters: Filters) -> list[str]:
-    if searcher.filter.matching(filters)[searcher.shown].any():
+    if has_documents(searcher, filters):
         return []
     for name, condition in filters.items():
-        if not searcher.filter.matching({name: condition})[searcher.shown].any():
+        if not has_documents(searcher, {name: condition}):
             note = f"No document passes the filter on {fields.listed([name])}."
             if values := fields.fields(searcher).get(name):
-                span = f"It runs from {fields.dates(values)}."
-                usual = f"Its common values are: {fields.listed(fields.common(values, 8))}."
-                note += f" {span if name == 'date' else usual}"
+                if days := fields.days(values):
+                    return [f"{note} It runs from {' to '.join(days)}."]
+                note += f" Its common values are: {fields.listed(fields.common(values, 8))}."
             return [note]
     return ["No document passes all of the filters together. Leave one out."]
 

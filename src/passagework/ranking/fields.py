@@ -1,6 +1,7 @@
 """The fields that filters can name, and their values, in the documents that a caller may see."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -12,6 +13,8 @@ from passagework.ranking.searcher import Searcher
 # Names and common values come from at most this many documents, spread evenly.
 SAMPLE = 50_000
 _NAME_CHARS = 60
+_PLAIN = re.compile(r"\w[\w./-]*(?<!\.)")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def fields(searcher: Searcher) -> dict[str, Counter[str]]:
@@ -39,12 +42,14 @@ def common(values: Counter[str], count: int) -> dict[str, int]:
 def listed(names: Iterable[str], most: int = 12) -> str:
     """For a message. A name that is not a plain word is quoted, so that it reads as data."""
     shown = [name[:_NAME_CHARS] + "…" * (len(name) > _NAME_CHARS) for name in names]
-    quoted = [n if n.isidentifier() else json.dumps(n, ensure_ascii=False) for n in shown[:most]]
+    quoted = [n if _PLAIN.fullmatch(n) else json.dumps(n, ensure_ascii=False) for n in shown[:most]]
     return ", ".join(quoted) + f" and {len(shown) - most:,} more" * (len(shown) > most)
 
 
-def dates(values: Counter[str]) -> str:
-    return " to ".join(listed([one[:10]]) for one in (min(values), max(values)))
+def days(values: Counter[str]) -> tuple[str, str] | None:
+    """The first and the last, if the values are dates."""
+    first, last = _DAY.match(min(values)), _DAY.match(max(values))
+    return (first[0], last[0]) if first and last else None
 
 
 def unknown(searcher: Searcher, names: Iterable[str]) -> list[str]:

@@ -46,10 +46,9 @@ def search(
     request = Request(scope, query, filters, reasoning)
     result = request.passages(chosen, k, per_document)
     rows, scores = result.ranking
-    hindrances = advice.on_scope(searcher, path, types, filters)
-    notes = [*result.notes, *hindrances]
+    notes = [*result.notes, *advice.on_scope(searcher, path, types, filters)]
     if not len(rows):
-        notes += [] if hindrances else advice.on_no_hits(request, filters)
+        notes += advice.on_no_hits(request, filters) if advice.has_documents(scope, filters) else []
     elif spelling or not all(registry.signals()[one.kind].sparse for one in chosen.retrievers):
         # An embedder finds something for any query, so there a misspelling would not show.
         notes += advice.on_words(request, only_if_all=not spelling)

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from passagework.errors import ForbiddenError, InputError, PassageworkError
 from passagework.explore.arguments import Arguments
-from passagework.explore.brief import TOKENS
+from passagework.explore.brief import HIT_TOKENS
 from passagework.explore.tools import TOOLS
 from passagework.serving import sql
 from passagework.serving.metrics import Metrics
@@ -28,7 +28,7 @@ Query = Annotated[
 K = Annotated[int, Field(description="Passages to return.", ge=1, le=MAX_HITS)]
 Brief = Annotated[
     bool,
-    Field(description=f"Only each hit's best sentences, in {TOKENS} tokens for the whole reply."),
+    Field(description=f"Only each hit's best sentences, in about {HIT_TOKENS} tokens each."),
 ]
 Reasoning = Annotated[
     str | None, Field(description="Why you are searching. It may be used to rewrite the query.")
