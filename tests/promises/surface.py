@@ -11,11 +11,12 @@ import tempfile
 from pathlib import Path
 
 from harness import ANIMALS, Project
-from mcp.server import MCPServer
 
 import passagework
 from passagework.cli.main import _parser
+from passagework.explore.tools import TOOLS
 from passagework.parsing import plugin
+from passagework.retrievers import langchain, llamaindex
 from passagework.serving import http_front, mcp_front, service
 from passagework.serving.tools import Tools
 from passagework.workspace import recipe_file
@@ -81,7 +82,13 @@ def python(project):
     ):
         yield from [f"python plugin.Layout.{name}"] * hasattr(plugin.Layout(), name)
     corpus = passagework.open(project.root)
-    for function in (passagework.open, corpus.search, corpus.get_document):
+    methods = [getattr(corpus, name) for name in ("search", "get_document", "brief", *TOOLS)]
+    yield from (
+        f"python langchain.{name}"
+        for name in langchain.PassageworkRetriever.__annotations__
+        if name[0] != "_"
+    )
+    for function in (passagework.open, *methods, llamaindex.PassageworkRetriever):
         for place, one in enumerate(inspect.signature(function).parameters.values()):
             position = "" if one.kind is one.KEYWORD_ONLY else f"{place}:"
             yield f"python {function.__name__}({position}{one.name})"
@@ -93,7 +100,7 @@ def server(project):
     yield from (f"route {method} {one.path}" for one in app.routes for method in one.methods)
     for name, schema in app.openapi()["components"]["schemas"].items():
         yield from (f"body {name}.{field}" for field in schema.get("properties", ()))
-    for tool in asyncio.run(MCPServer.list_tools(mcp_front.mcp_server(served, "stdio"))):
+    for tool in asyncio.run(mcp_front.mcp_server(served, "stdio").list_tools()):
         yield from (f"tool {tool.name}({name})" for name in tool.input_schema["properties"])
 
 
