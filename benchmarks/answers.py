@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import passagework
-from benchmarks.common import OUTPUTS, Bench, data, read_jsonl, report, with_interval
+from benchmarks.common import ONE_STEP, OUTPUTS, Bench, data, read_jsonl, report, with_interval
 from passagework.evaluation.answers import Handed, answer_words, answered, page_recall
 from passagework.hits import Hit
 from passagework.workspace.recipe_file import changed, read_recipe, recipe_text
@@ -40,7 +40,9 @@ def measured(question: dict[str, Any], hits: list[Hit]) -> dict[str, float]:
 
 def built(name: str, preset: str, *settings: str) -> Bench:
     options = "--source", data(name) / FILES[name], "--preset", preset
-    bench = Bench(f"{name}-{preset}", *options, settings=[NO_OCR, *settings], cache=OUTPUTS)
+    bench = Bench(
+        f"{name}-{preset}", *options, settings=[NO_OCR, ONE_STEP, *settings], cache=OUTPUTS
+    )
     bench.build()
     return bench
 

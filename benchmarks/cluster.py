@@ -18,7 +18,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.common import WORK, Bench, report, write_jsonl
+from benchmarks.common import ONE_STEP, WORK, Bench, report, write_jsonl
 from passagework.scheduler import dag_folder, processes
 from passagework.scheduler.client import Client
 from passagework.scheduler.home import POOL, USER, Home
@@ -137,7 +137,7 @@ def workspace(name: str) -> Bench:
         *("--queries", write_jsonl(WORK / "cluster-queries.jsonl", queries)),
         *("--qrels", WORK / "cluster.qrels"),
     ]
-    return Bench(name, *options, settings=["rerank.depth=3"], cache=None)
+    return Bench(name, *options, settings=["rerank.depth=3", ONE_STEP], cache=None)
 
 
 def rankings(bench: Bench) -> dict[str, bytes]:

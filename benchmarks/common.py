@@ -58,6 +58,10 @@ def write_jsonl(path: Path, records: Iterable[dict[str, Any]]) -> Path:
     return path
 
 
+# For a benchmark that reads the scores or the times of one whole snapshot.
+ONE_STEP = "publish.early=false"
+
+
 class Bench:
     """A new workspace. It starts with the model outputs in `cache`; OUTPUTS has all so far."""
 
@@ -113,6 +117,7 @@ def judged(
     qrels = [folder / "qrels" / f"{one}.tsv" for one in sets.split()]
     corpus = corpus or folder / "corpus.jsonl.gz"
     inputs = ["--source", corpus, "--queries", folder / "queries.jsonl"]
+    settings = ONE_STEP, *settings
     bench = Bench(
         name, *inputs, "--qrels", *qrels, "--preset", preset, settings=settings, cache=cache
     )

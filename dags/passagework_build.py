@@ -1,12 +1,14 @@
 """Build a snapshot from the workspace's sources, and publish it if it is sound and no worse.
 
 Only what changed is parsed, chunked, expanded and embedded. The details of the task `finish` link
-to the report and the Data Docs.
+to the report and the Data Docs. A first build takes several runs, each started by the last one's
+`finish`: one publishes the words, and each later one adds models' outputs.
 
 - **Green at `publish`:** a snapshot was published, and the asset has an event. The stages that the
   recipe turns off are skipped.
 - **Skipped from `begin`:** a rollback holds the workspace. Release it with the `operate` DAG.
 - **Skipped from `collect`:** nothing changed.
+- **Skipped from `gate`:** an early step of a first build was refused, and the next run goes on.
 - **Failed at `validate` or `gate`:** the snapshot was refused, and the log says why. The current
   snapshot keeps serving. The `operate` DAG can publish the new snapshot on purpose.
 - **Failed elsewhere:** fix the cause, then clear the task or start a run. Finished work is kept.

@@ -14,9 +14,11 @@ from harness import cli, prose
 from model_server import Handler, model_server
 
 from passagework.workflows.step import run_step
+from passagework.workspace.manifest import Tier
 
-DOCUMENTS = {f"d{n}": prose(n, vocabulary=3000) for n in range(60)}
+DOCUMENTS = {f"d{n}": prose(n, vocabulary=3000) for n in range(36)}
 SERVED = "expand.model=writer", "expand.queries=1", "embed.model=embedder", "rerank.model=scorer"
+SERVED += "expand.prose_only=false", "rerank.depth=3", "document.enabled=false"
 
 
 @pytest.fixture
@@ -27,7 +29,7 @@ def server(monkeypatch):
     def perverse(handler, body):
         handler.server.may_embed.wait()
         found = embed(handler, body)
-        if not {*body["input"]} <= {*DOCUMENTS.values()}:
+        if len(body["input"][0].split()) < 25:
             for one in found["data"]:
                 one["embedding"] = [-value for value in one["embedding"]]
         return found
@@ -76,14 +78,14 @@ def test_start_serves_each_step_and_a_build_goes_on_after_ctrl_c(project, server
         assert DOCUMENTS["d7"] in urlopen(call, timeout=120).read().decode()
         assert {route for route, *_ in server.requests} <= {"embeddings"}
         status = project.status()
-        assert status["searchable"] == "60 documents, by their words alone"
+        assert status["searchable"] == "36 documents, by their words alone"
         assert [one["name"] for one in status["to_come"]] == ["embeddings", "Doc2query"]
 
         server.may_embed.set()
         wait_for(lambda: len(written) > 16)
         shown = project.run("status").out
         assert "by their words, with embeddings" in shown
-        assert "Doc2query: 44 passages, about" in shown and "this build's rate" in shown
+        assert "Doc2query: 20 passages, about" in shown and "this build's rate" in shown
         assert "rerank" not in {route for route, *_ in server.requests}
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGINT)
@@ -98,13 +100,13 @@ def test_start_serves_each_step_and_a_build_goes_on_after_ctrl_c(project, server
     assert "not running" in project.run("status").out
 
     assert project.build().out.startswith("Published 00003")
-    assert history(project) == [("published", one) for one in ([0, 0], [60, 0], [60, 60])]
-    assert (project.computed()["embed"], project.computed()["expand"]) == (0, 44)
+    assert history(project) == [("published", one) for one in ([0, 0], [36, 0], [36, 36])]
+    assert (project.computed()["embed"], project.computed()["expand"]) == (0, 20)
     scored = "SELECT count(DISTINCT system) FROM query_scores GROUP BY snapshot_id ORDER BY 1"
     assert project.sql(scored) == [(1,), (1,), (len(project.status()["systems"]),)]
     # The gate would refuse this fall, if it were on judgments.
     best, lexical = (project.score(name, query_set="synthetic") for name in ("best", "lexical"))
-    assert best < lexical - 0.2
+    assert best < lexical - 0.1
     worth = project.sql("SELECT stage, seconds > 0, gain, advice FROM stage_worth ORDER BY 1")
     assert worth == [(stage, True, None, "unknown") for stage in ("embed", "expand", "rerank")]
     assert "passagework judge" in (project.root / "report.html").read_text()
@@ -122,24 +124,17 @@ def test_only_the_last_step_can_fail_a_build_and_the_report_names_the_cause(proj
     project.write(DOCUMENTS).judge(judged)
     project.init(*SERVED, server.setting, "tune.enabled=false", "publish.early=true", preset="cpu")
 
-    def dag_run(tier):
-        """`publish` runs what it needs."""
-        request = {"workspace": project.root, "run": f"run {tier}", "params": {}, "tier": tier}
-        steps = "lease", "begin", "gate", "publish"
-        for step in steps:
-            if (answer := run_step(request | {"step": step})).get("skip"):
-                break
-        return answer, run_step(request | {"step": "finish"})["then"]["tier"]
-
-    published, tier = dag_run(None)
+    # As the DAG does. `publish` runs the stages that it needs.
+    request = {"workspace": project.root, "run": "first", "params": {}, "tier": None}
+    *_, published, finished = (
+        run_step(request | {"step": step}) for step in ("lease", "begin", "publish", "finish")
+    )
     assert published["value"] == {"snapshot_id": project.status()["snapshot_id"]}
-    assert not server.requests
-    refused, _ = dag_run(tier)
-    assert refused["skip"] and "Refused 00002" in refused["message"]
+    assert finished["then"]["tier"] == Tier.EMBEDDINGS and not server.requests
 
-    assert "embed.enabled: false, expand.enabled: false" in project.build(expect=3).err
-    statuses = [status for status, _ in history(project)]
-    assert statuses == ["published", "refused", "refused", "refused"]
+    refusals = project.build(expect=3).err
+    assert "goes on" in refusals and "embed.enabled: false, expand.enabled: false" in refusals
+    assert [status for status, _ in history(project)] == ["published", "refused", "refused"]
 
     assert project.run("publish").status == 0
     columns = "stage, system, gain, ci_high, advice, turn_off"

@@ -33,7 +33,8 @@ _K1 = (0.6, 0.9, 1.2, 1.6, 2.2, 3.0, 3.8, 6.0, 10.0)
 _B = (0.2, 0.4, 0.6, 0.75, 0.87, 1.0)
 _DOC2QUERY = (0.0, 0.3, 1.0, 2.0)
 _RM3_SCALE = 4
-_BYTES_PER_CHARACTER = 1.26
+# The index's bytes for each character, and the passages indexed a second, by `lexical.enabled`.
+_FORECAST = {False: (1.26, 16_000), True: (1.78, 8000)}
 _NEEDS = Passages, context.STAGE, *doc2query.STAGES
 
 
@@ -139,7 +140,8 @@ def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecas
     count = max(changed, waiting.get(doc2query.NAME, 0), waiting.get(context.NAME, 0))
     if not build.declare(TEXT, VERSION, *_layout(build.recipe)):
         count = build.result(Passages).passages
-    return Forecast(count, size + _BYTES_PER_CHARACTER * (characters or 0), 16_000)
+    per_character, rate = _FORECAST[TYPED.of(build.recipe).enabled]
+    return Forecast(count, size + per_character * (characters or 0), rate)
 
 
 class _Bm25(Signal):
