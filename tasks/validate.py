@@ -14,14 +14,15 @@ from passagework.build.searching import open_draft
 from passagework.build.stage import Stage
 from passagework.progress import say
 from passagework.reports.formats import counted
-from passagework.validation.suites import Batch, run_suites
+from passagework.validation.suites import Batch
+from passagework.validation.worker import validate
 from passagework.workspace import tables
 
 
 def run(build: Build) -> Validated:
     with build.timed("validate") as stage, build.database("documents", "passages") as db:
         coverage.record(build)
-        checks = run_suites(_batches(build, db), build.plan.snapshot_id, build.draft / "data_docs")
+        checks = validate(_batches(build, db), build.plan.snapshot_id, build.draft / "data_docs")
         build.record("checks", "all", (check._asdict() for check in checks))
         stage.computed = len(checks)
     failed = [f"{c.suite}: {c.expectation} ({c.observed})" for c in checks if not c.success]

@@ -1,5 +1,6 @@
 package passagework;
 
+import io.anserini.analysis.AnalyzerUtils;
 import java.io.IOException;
 import java.io.Reader;
 import java.io.StringReader;
@@ -25,6 +26,11 @@ public final class Typed extends AnalyzerWrapper {
   public Typed(Analyzer analyzer) {
     super(analyzer.getReuseStrategy());
     this.analyzer = analyzer;
+  }
+
+  /** Anserini's terms as an array, which crosses to Python in one call. */
+  public static String[] analyzed(Analyzer analyzer, String text) {
+    return AnalyzerUtils.analyze(analyzer, text).toArray(String[]::new);
   }
 
   /** For each line of the text, a line of its terms with a space after each. */

@@ -1,25 +1,39 @@
 """Messages and progress, all on stderr."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tqdm import tqdm
 
+_LINE_SECONDS = 10
+
 
 def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
-class _LogLines:
-    """Turns a bar's redrawing into whole lines, for a log file or Airflow's task log."""
+class _Lines(tqdm):
+    """For a log file or Airflow's task log: a whole line now and then, and one at the end."""
 
-    def write(self, text: str) -> None:
-        if text.strip():
-            print(text.strip(), file=sys.stderr, flush=True)
+    _shown = False
 
-    def flush(self) -> None:
-        pass
+    def display(self, *_: object, **__: object) -> None:
+        if not self.disable and 0 < self.n < self.total:
+            left = self.format_interval(self.format_dict["elapsed"] * (self.total / self.n - 1))
+            self._say(f"{int(self.n):,} of {self.total:,}{self.unit}, about {left} left")
+
+    def close(self) -> None:
+        if self._shown and not self.disable and round(self.n) >= self.total:
+            spent = self.format_interval(self.format_dict["elapsed"])
+            self._say(f"{self.total:,}{self.unit} in {spent}")
+        self.leave = False
+        super().close()
+
+    def _say(self, text: str) -> None:
+        self._shown, note = True, f" ({self.postfix})" if self.postfix else ""
+        print(f"{self.desc}: {text}{note}", file=sys.stderr, flush=True)
 
 
 _stage: list[tqdm] = []
@@ -27,7 +41,7 @@ _stage: list[tqdm] = []
 
 def _new_bar(label: str, total: int, unit: str, *, hidden: bool = False) -> tqdm:
     terminal = sys.stderr.isatty()
-    return tqdm(
+    return (tqdm if terminal else _Lines)(
         desc=label,
         total=max(1, total),
         unit=f" {unit}",
@@ -35,8 +49,8 @@ def _new_bar(label: str, total: int, unit: str, *, hidden: bool = False) -> tqdm
         delay=1,
         smoothing=0.05,
         miniters=0,
-        file=sys.stderr if terminal else _LogLines(),
-        mininterval=0.2 if terminal else 10,
+        file=sys.stderr if terminal else io.StringIO(),
+        mininterval=0.2 if terminal else _LINE_SECONDS,
         disable=hidden or not total,
     )
 

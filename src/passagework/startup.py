@@ -3,33 +3,47 @@
 import atexit
 import gc
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
+_ours = False
 
-def collect_rarely() -> None:
+
+def take_process() -> None:
     """Call this first in a process that is ours, and not in a program that imports us.
 
     Imports make many objects that never die. At Python's usual rate, searching them for cycles
     takes a quarter of the imports' time, and as much again when the process ends.
     """
+    global _ours
+    _ours = True
     gc.set_threshold(100_000, 20, 20)
     atexit.register(gc.freeze)
+
+
+def is_ours() -> bool:
+    return _ours
 
 
 @contextmanager
 def hidden(*names: str) -> Iterator[None]:
     """Inside this, a library that tries these optional packages finds them missing."""
-    unloaded = [name for name in names if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(unloaded))  # type: ignore[arg-type]
+    thread = threading.get_ident()
+
+    class Refusal:
+        def find_spec(self, name: str, path: object, target: object = None) -> None:
+            if name in names and threading.get_ident() == thread:
+                raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+    sys.meta_path.insert(0, refusal := Refusal())
     try:
         yield
     finally:
-        for name in unloaded:
-            del sys.modules[name]
+        sys.meta_path.remove(refusal)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 
-from passagework.startup import collect_rarely
+from passagework.startup import take_process
 
 
 def cores() -> int:
@@ -19,7 +19,7 @@ def cores() -> int:
 
 def process_pool(workers: int) -> ProcessPoolExecutor:
     """Workers are spawned, since the JVM does not survive a fork, and die with their parent."""
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent)
 
 
 def bounded_map[T, R](
@@ -35,9 +35,9 @@ def bounded_map[T, R](
         yield pending.popleft().result()
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    collect_rarely()
+    take_process()
 
     def wait() -> None:
         parent = multiprocessing.parent_process()

@@ -1,12 +1,13 @@
 import pytest
 
-from passagework.indexes.analysis import terms, to_python
+from passagework.indexes.analysis import terms
 from passagework.indexes.java import java
 from passagework.recipe import LANGUAGES
 
 
 def test_the_languages_are_anserinis():
-    assert {*to_python(java("io.anserini.analysis.AnalyzerMap").analyzerMap), "en"} == {*LANGUAGES}
+    codes = java("io.anserini.analysis.AnalyzerMap").analyzerMap.keySet().toArray()
+    assert {*codes, "en"} == {*LANGUAGES}
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

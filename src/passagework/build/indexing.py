@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from passagework import progress
 from passagework.build.context import Build
+from passagework.build.searching import size_java
 from passagework.hashing import file_digest
 from passagework.indexes import catalog, faiss_writer
 from passagework.indexes.lucene_index import KEYS, ROWS
@@ -49,6 +50,7 @@ def write_lucene(
     folder = fresh_folder(build.draft / name)
     keyed = db.execute("SELECT key, row FROM keyed ORDER BY row").fetchnumpy()
     wanted = keyed["key"]
+    size_java(len(wanted))
     parent_keys = build.parent_file(KEYS.format(name))
     if reusing := build.inherit(name, VERSION, *settings) and parent_keys:
         keys = np.load(reusing)

@@ -7,11 +7,13 @@ import pyarrow as pa
 
 from passagework.build.context import Build
 from passagework.evaluation.judgments import SYNTHETIC, Judged, load_judged, untrained
+from passagework.indexes.java import expect_little_work
 from passagework.models.memo import Memos, StoredMemos
 from passagework.ranking.searcher import Searcher
 from passagework.workspace import tables
 
 _RERANKING = ("tune", "evaluate", "gate")
+_FEW_ENTRIES = 1000
 _KEYS = pa.schema([("key", pa.string())])
 
 
@@ -32,7 +34,13 @@ def remembering(build: Build, task: str) -> Iterator[StoredMemos]:
             stage.started -= memos.seconds["rerank"]
 
 
+def size_java(entries: int) -> None:
+    if entries < _FEW_ENTRIES:
+        expect_little_work()
+
+
 def open_draft(build: Build, memos: Memos | None = None) -> Searcher:
+    size_java(tables.count_rows(build.table("passages")))
     return Searcher(build.draft, build.setup, build.runtime, memos or Memos())
 
 

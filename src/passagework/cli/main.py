@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from passagework.errors import report_failure
-from passagework.startup import collect_rarely
+from passagework.startup import take_process
 
 _PRESETS = ("lexical", "cpu", "gpu")
 _EPILOG = (
@@ -275,7 +275,9 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     if argv is None:  # The process is ours.
-        collect_rarely()
+        take_process()
+        if arguments.command == "build" and not arguments.dry_run:
+            importlib.import_module("passagework.validation.worker").start()
     try:
         module = importlib.import_module(f"passagework.cli.{arguments.module}")
         getattr(module, arguments.command.replace("-", "_"))(arguments)

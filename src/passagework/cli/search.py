@@ -10,6 +10,7 @@ from typing import Any
 import passagework
 from passagework.errors import InputError
 from passagework.hits import Hit
+from passagework.indexes.java import expect_little_work
 from passagework.progress import say
 from passagework.terminal import one_line
 
@@ -28,6 +29,7 @@ def search(arguments: Namespace) -> None:
         return
     if arguments.max_tokens is not None:
         raise InputError("--max-tokens is for --brief.")
+    expect_little_work()
     hits = passagework.open(arguments.directory).search(
         arguments.query,
         system=arguments.system,

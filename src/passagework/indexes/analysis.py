@@ -1,6 +1,5 @@
 """The Lucene analyzer of each language, as Anserini chooses it."""
 
-import json
 from functools import cache
 from typing import Any
 
@@ -29,15 +28,4 @@ def analyzer_name(language: str) -> str:
 
 @in_turn
 def terms(text: str, language: str) -> list[str]:
-    found = java("io.anserini.analysis.AnalyzerUtils").analyze(analyzer(language), text)
-    return list(to_python(found))
-
-
-@cache
-def _mapper() -> Any:
-    return java("com.fasterxml.jackson.databind.ObjectMapper")()
-
-
-def to_python(value: Any) -> Any:
-    """Bring a Java value over as JSON: one call across the boundary, not one for each element."""
-    return json.loads(_mapper().writeValueAsString(value))
+    return list(java("passagework.Typed").analyzed(analyzer(language), text))

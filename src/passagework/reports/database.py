@@ -1,16 +1,18 @@
 """Making reports.duckdb from the facts, the pointer and the current snapshot."""
 
+import shutil
 from itertools import groupby
 from pathlib import Path
 
 import duckdb
 
 from passagework.errors import PassageworkError
-from passagework.hashing import digest
+from passagework.hashing import digest, file_digest
 from passagework.reports import facts, schema
 from passagework.schemas import DOCUMENTS
 from passagework.workspace import tables
-from passagework.workspace.files import replacing
+from passagework.workspace.engines import OFFLINE
+from passagework.workspace.files import install_once, replacing, sync, user_cache
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 
@@ -19,6 +21,7 @@ PASSAGE_TEXT_CAP = 100_000_000
 # Users bring their own DuckDB, which may be older than ours. A file that is renamed into place
 # once it is whole needs no write-ahead log.
 _WRITING = "STORAGE_VERSION 'v1.0.0', RECOVERY_MODE 'no_wal_writes'"
+_BLANK = "blank.duckdb"
 _ATTEMPTS = 3
 # Facts from before these tables had the column `measure` are all by nDCG@10.
 _MEASURED = ("gate_tests", "query_changes", "tuning", "variant_results")
@@ -32,9 +35,8 @@ def refresh(workspace: Workspace, *, force: bool = False) -> None:
     for attempt in range(_ATTEMPTS):
         moves, files = workspace.pointer.history(), facts.finished_files(workspace)
         names = [f"{path.parent.name}/{path.name}" for path in files]
-        definitions = [*schema.statements("tables"), *schema.statements("views")]
         # A purge changes facts, and not their names.
-        stamp = digest(len(moves), names, definitions, len(workspace.purges.files("receipts")))
+        stamp = digest(len(moves), names, _definitions(), len(workspace.purges.files("receipts")))
         if not files or (_stamp(workspace.reports) == stamp and (attempt or not force)):
             return
         with replacing(workspace.reports) as temporary:
@@ -43,7 +45,7 @@ def refresh(workspace: Workspace, *, force: bool = False) -> None:
 
 def connect(path: Path) -> tables.Database:
     """Open the file as it is now. `duckdb.connect` would reuse a connection to an older one."""
-    db = duckdb.connect(config=tables.OFFLINE)
+    db = duckdb.connect(config=OFFLINE)
     db.execute(f"ATTACH {tables.quote(path)} AS reports (READ_ONLY); USE reports")
     return db
 
@@ -56,14 +58,36 @@ def _stamp(path: Path) -> str | None:
         return None
 
 
+def _definitions() -> list[tuple[str, str]]:
+    return [*schema.statements("tables"), *schema.statements("views")]
+
+
+def _blank() -> Path:
+    """The tables and views with their comments, which take longer to make than to fill."""
+
+    def make(folder: Path) -> None:
+        with duckdb.connect(config=OFFLINE) as db:
+            db.execute(f"ATTACH {tables.quote(folder / _BLANK)} AS reports ({_WRITING})")
+            db.execute("USE reports; BEGIN")
+            schema.create(db, "tables")
+            schema.create(db, "views")
+            schema.add_comments(db)
+            db.execute("COMMIT; CHECKPOINT")
+        sync(folder / _BLANK)
+
+    made_by = duckdb.__version__, file_digest(Path(schema.__file__)), _WRITING
+    name = f"reports-{digest(_definitions(), made_by)[:16]}"
+    return install_once(user_cache() / name, make) / _BLANK
+
+
 def _write(
     path: Path, workspace: Workspace, moves: list[Move], files: list[Path], stamp: str
 ) -> None:
-    with duckdb.connect(config=tables.OFFLINE | {"memory_limit": "1GB"}) as db:
+    shutil.copyfile(_blank(), path)
+    with duckdb.connect(config=OFFLINE | {"memory_limit": "1GB"}) as db:
         db.execute(f"SET temp_directory = {tables.quote(f'{path}.spill')}")
         db.execute(f"ATTACH {tables.quote(path)} AS reports ({_WRITING}); USE reports")
         db.execute("SET enable_progress_bar = false; BEGIN")
-        schema.create(db, "tables")
         for name, paths in groupby(files, lambda file: file.parent.name):
             db.execute(
                 f"INSERT INTO {name} BY NAME SELECT * EXCLUDE (part) FROM {tables.scan(paths)}"
@@ -78,8 +102,6 @@ def _write(
         db.execute("INSERT INTO report_state VALUES (?, ?, ?)", state)
         if current:
             _copy_contents(db, workspace, current.snapshot_id)
-        schema.create(db, "views")
-        schema.add_comments(db)
         db.execute("COMMIT; CHECKPOINT")
 
 

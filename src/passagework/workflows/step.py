@@ -4,7 +4,6 @@ REQUEST is a JSON object with `workspace`, `step`, `run`, `params`, and perhaps 
 The file RESULT gets a JSON object: an `Answer`, or else `error` and whether to `retry`.
 """
 
-import gc
 import json
 import os
 import shlex
@@ -16,7 +15,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
-from passagework import registry
+from passagework import registry, startup
+
+if __name__ == "__main__":
+    startup.take_process()  # Before the imports that it speeds up.
+
 from passagework.build import steps
 from passagework.build.context import Build, Options
 from passagework.build.results import Outcome, Shard, Sharded
@@ -201,7 +204,6 @@ def main(request: str, result: str) -> int:
         message, status = report_failure(error)
         answer = {"error": message, "retry": getattr(error, "may_pass", True)}
     Path(result).write_text(json.dumps(answer))
-    gc.freeze()  # Python's last search for cycles would take a tenth of a short step's time.
     return status
 
 

@@ -10,7 +10,9 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from passagework.workspace.files import replacing, temporary_name
+from passagework import startup
+from passagework.workspace.engines import engine
+from passagework.workspace.files import replacing
 
 type Row = dict[str, Any]
 type Database = duckdb.DuckDBPyConnection
@@ -18,7 +20,10 @@ type Database = duckdb.DuckDBPyConnection
 _GROUP_ROWS = 10_000
 _GROUP_CHARS = 4 << 20
 _BATCH_ROWS = 256
-OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+
+if startup.is_ours():
+    with startup.hidden("pandas"):  # Or Arrow imports it, only to see if a list is one of its own.
+        pa.array([0])
 
 
 def sql_file(name: str) -> str:
@@ -41,12 +46,7 @@ def scan(paths: Iterable[Path]) -> str:
 @contextmanager
 def database(scratch: Path, **tables: Path) -> Iterator[Database]:
     """An in-memory DuckDB that spills to `scratch`, with a view over each named file."""
-    config: dict[str, Any] = OFFLINE | {
-        "memory_limit": "1GB",
-        "temp_directory": str(temporary_name(scratch / "spill")),
-        "enable_external_file_cache": False,
-    }
-    with duckdb.connect(config=config) as db:
+    with engine(scratch) as shared, shared.cursor() as db:
         db.execute("SET enable_progress_bar = false")
         for name, path in tables.items():
             view(db, name, path)

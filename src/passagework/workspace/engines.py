@@ -1,0 +1,43 @@
+"""Starting DuckDB takes longer than most of a small build's queries, so one is used again."""
+
+import atexit
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from passagework.workspace.files import temporary_name
+
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+_EMPTIED = (
+    "ATTACH ':memory:' AS aside; USE aside; DETACH memory;"
+    "ATTACH ':memory:' AS memory; USE memory; DETACH aside"
+)
+# By scratch folder, with the folder that it would spill to. There is one at most.
+_idle: dict[Path, tuple[duckdb.DuckDBPyConnection, Path]] = {}
+atexit.register(_idle.clear)
+
+
+@contextmanager
+def engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """An empty database in memory. Use it through a cursor, which has settings of its own."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    db, spill = _idle.pop(scratch, None) or _started(scratch)
+    try:
+        yield db
+    except BaseException:
+        db.close()
+        raise
+    _idle.clear()
+    if spill.exists():  # Only closing removes what it has spilled.
+        db.close()
+    else:
+        _idle[scratch] = db.execute(_EMPTIED), spill
+
+
+def _started(scratch: Path) -> tuple[duckdb.DuckDBPyConnection, Path]:
+    spill = temporary_name(scratch / "spill")
+    limits = {"memory_limit": "1GB", "enable_external_file_cache": False}
+    return duckdb.connect(config=OFFLINE | limits | {"temp_directory": str(spill)}), spill
