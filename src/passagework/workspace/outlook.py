@@ -65,7 +65,7 @@ def _name(one: Coverage, manifest: Manifest) -> str:
 
 
 def searchable(manifest: Manifest) -> str:
-    whole = [_name(one, manifest) for one in manifest.coverage if one.is_whole]
+    whole = [_name(one, manifest) for one in manifest.coverage if one.is_whole and one.covered]
     means = f"by their words, with {', '.join(whole)}" if whole else "by their words alone"
     return f"{manifest.documents:,} document{'s' * (manifest.documents != 1)}, {means}"
 
