@@ -4,6 +4,18 @@ from pathlib import Path
 import pytest
 from harness import Project
 
+from passagework import startup
+from passagework.indexes.java import expect_little_work
+
+# Most builds here run in this process, and are tiny.
+startup.take_process()
+expect_little_work()
+
+LONGEST = (
+    "real_scheduler", "crashes", "published_figures", "fine_tuning", "incremental", "toys",
+    "plain_airflow", "upgrade", "with_models", "first_build", "ingest", "purge", "s3",
+)  # fmt: skip
+
 
 def pytest_addoption(parser):
     parser.addoption("--only-cuda-may-skip", action="store_true", help="fail any other skip")
@@ -11,17 +23,10 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(items):
     """The longest files go first and the quickest last, so that the workers end together."""
-    names = (
-        "real_scheduler",
-        "crashes",
-        "with_models",
-        "incremental",
-        "fine_tuning",
-        "upgrade",
-        "toys",
+    places = {f"test_{name}.py": place for place, name in enumerate(LONGEST)}
+    items.sort(
+        key=lambda i: (places.get(i.path.name, len(places)), i.path.parent.name == "parsing")
     )
-    longest = {f"test_{name}.py" for name in names}
-    items.sort(key=lambda i: (i.path.name not in longest, i.path.parent.name == "parsing"))
 
 
 def pytest_make_parametrize_id(val, argname):

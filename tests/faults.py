@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-from passagework import registry
+from passagework import registry, startup
 from passagework.cli.main import main
 from passagework.tasks import gate
 
@@ -26,6 +26,7 @@ def build_with_fault(root, fault, point, counts):
         if fault == "kill" and counts[0] > point:
             os.kill(os.getpid(), signal.SIGKILL)
 
+    startup.take_process()
     sys.addaudithook(watch)
     sys.exit(main(["build", str(root)]))
 

@@ -2,6 +2,7 @@
 
 import io
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,7 +15,13 @@ def say(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
 
 
-class _Lines(tqdm):
+class _Bar(tqdm):
+    def reset(self, total: float | None = None) -> None:
+        """Restart the clock. tqdm's own draws a bar, and leaves it there if the work is short."""
+        self.start_t = self.last_print_t = time.time()
+
+
+class _Lines(_Bar):
     """For a log file or Airflow's task log: a whole line now and then, and one at the end."""
 
     _shown = False
@@ -41,7 +48,7 @@ _stage: list[tqdm] = []
 
 def _new_bar(label: str, total: int, unit: str, *, hidden: bool = False) -> tqdm:
     terminal = sys.stderr.isatty()
-    return (tqdm if terminal else _Lines)(
+    return (_Bar if terminal else _Lines)(
         desc=label,
         total=max(1, total),
         unit=f" {unit}",

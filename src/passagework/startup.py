@@ -21,8 +21,15 @@ def take_process() -> None:
     """
     global _ours
     _ours = True
-    gc.set_threshold(100_000, 20, 20)
-    atexit.register(gc.freeze)
+    gc.set_threshold(25_000)
+    atexit.register(_spare_last_search)
+
+
+def _spare_last_search() -> None:
+    # Triton, which comes with exporting a model, has objects that only this search frees. Its
+    # bindings would then list all their types and functions as leaked.
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def is_ours() -> bool:

@@ -91,7 +91,7 @@ def _trace(network: torch.nn.Module, probe: tuple[Any, Any], folder: Path) -> No
         network,
         probe,
         str(floats / Path(GRAPH).name),
-        input_names=INPUTS,
+        input_names=list(INPUTS),
         dynamic_axes={name: {1: "tokens"} for name in INPUTS},
         opset_version=17,
         dynamo=False,

@@ -10,6 +10,7 @@ from passagework.models import hub, prepared
 from passagework.models.runtime import Runtime
 from passagework.progress import say
 from passagework.recipe import Recipe
+from passagework.text.language import language_of
 from passagework.workspace.files import user_cache
 
 
@@ -19,6 +20,7 @@ def prepare(recipes: list[Recipe], root: Path) -> Iterator[tuple[str, str]]:
 
     java.lucene("util.Version")  # This installs Java, and compiles our classes.
     yield "Java", str(java.java_home())
+    language_of("", "en")  # This unpacks its model.
     done: set[str] = set()
     for recipe in recipes:
         setup, _ = resolve_setup(recipe, root, save=False, ask_servers=False)
