@@ -5,7 +5,7 @@ from itertools import groupby
 from statistics import mean
 from typing import NoReturn
 
-from passagework.build import sealing, steps
+from passagework.build import scans, sealing, steps
 from passagework.build.context import Build
 from passagework.build.job import all_jobs
 from passagework.build.results import Checked, Documents, Scores
@@ -19,7 +19,7 @@ from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher, searched
 from passagework.recipe import Gate
 from passagework.workspace import tables
-from passagework.workspace.manifest import SourceCounts, Tier
+from passagework.workspace.manifest import Manifest, SourceCounts, Tier
 
 # In a small source any edit is a large share, so this many documents never count against it.
 GRACE = 3
@@ -31,8 +31,8 @@ def run(build: Build) -> Checked:
         draft = open_draft(build, memos)
         reasons = list(_unfound(gate, draft))
         if parent:
-            now = build.result(Documents).sources
-            reasons += _source_damage(gate, parent.sources, now, bool(build.recipe.feeds))
+            before, now = _with_blank_scans(build, parent), build.result(Documents).sources
+            reasons += _source_damage(gate, before, now, bool(build.recipe.feeds))
         for baseline in dict.fromkeys([parent.snapshot_id if parent else None, gate.baseline]):
             if baseline:
                 reasons += _worse_than(build, baseline, draft, memos)
@@ -60,6 +60,21 @@ def _ways_out(build: Build) -> str:
     added = (j for j in all_jobs(build.recipe, build.setup) if (j.store.kind, j.target) in lacking)
     keys = ", ".join(dict.fromkeys(job.off for job in added if job.off))
     return f"\nOr do without what it adds, with these lines of the recipe: {keys}" if keys else ""
+
+
+def _with_blank_scans(build: Build, parent: Manifest) -> dict[str, SourceCounts]:
+    """Its counts, with the rejects that it would have had if its scans had not waited for OCR."""
+    earlier = build.workspace.facts / "rejects" / f"{parent.snapshot_id}.parquet"
+    if not earlier.exists() or all(one.is_whole for one in parent.coverage):
+        return parent.sources
+    now = build.fact_file("rejects", "collect")
+    with tables.database(build.scratch, earlier=earlier, rejects=now) as db:
+        query = tables.sql_file("stages/scans_still_rejected")
+        blank = dict(db.execute(query, [scans.WAITS]).fetchall())
+    return {
+        name: counts.model_copy(update={"rejected": counts.rejected + blank.get(name, 0)})
+        for name, counts in parent.sources.items()
+    }
 
 
 def _source_damage(

@@ -1,5 +1,5 @@
 -- For each judged query, what each model stage adds to its system in the table model_stages.
--- Generated queries are left out, since they favour plain BM25.
+-- A retriever is measured before re-ranking. Generated queries are left out: they favour BM25.
 CREATE TABLE stage_gains (
     snapshot_id VARCHAR,
     stage VARCHAR,

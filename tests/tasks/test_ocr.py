@@ -4,6 +4,7 @@ import pytest
 from decoding import files_yielding
 from harness import Project
 from pdf_pages import Sheet, encoded
+from PIL import Image
 
 from passagework.ocr import recognizer
 
@@ -86,6 +87,19 @@ def test_pages_that_wait_are_named_and_later_builds_go_on(scans, monkeypatch):
     (drive / "w.png").write_bytes(encoded(picture("anchor")))
     project.set("budget.minutes=0").build()
     assert [(hit.docid, hit.stale) for hit in project.search("windlass")] == [("w.png", True)]
+
+
+@pytest.mark.parametrize("typed", [True, False])
+def test_a_first_build_does_not_wait_for_ocr_nor_blame_it_for_pictures(scans, typed):
+    project, drive = scans
+    for name in ("lease.pdf", "c.png", *["note.txt"] * (not typed)):
+        (drive / name).unlink()
+    for number in range(5):
+        (drive / f"{number}.png").write_bytes(encoded(Image.radial_gradient("L")))
+    project.init(*PLAIN, "publish.early=true", sources=[drive]).build()
+    steps = project.sql("SELECT status, documents FROM snapshots")
+    assert steps == [("published", count) for count in ((1, 2) if typed else (1,))]
+    assert project.found("windlass") == ["w.png"] and project.status()["rejected"] == 5
 
 
 def test_a_recipe_from_before_ocr_leaves_it_off_and_says_so(scans):

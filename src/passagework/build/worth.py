@@ -22,11 +22,17 @@ class ModelStage(NamedTuple):
     """The one that it is measured in. None if no system can leave it out, or it has gaps."""
     removed: Callable[[System], System]
 
+    def pair(self, system: System) -> tuple[System, System]:
+        """With it and without. A retriever is measured before re-ranking, which needs no new call."""
+        if self.removed(system).rerank:
+            system = system.model_copy(update={"rerank": None})
+        return system, self.removed(system)
+
     def row(self, systems: Mapping[str, System], timed: Callable[[System], float]) -> Row:
         if not self.system:
             return self.about
-        added = timed(systems[self.system]) - timed(self.removed(systems[self.system]))
-        return self.about | {"system": self.system, "query_ms": max(0.0, added)}
+        whole, less = map(timed, self.pair(systems[self.system]))
+        return self.about | {"system": self.system, "query_ms": max(0.0, whole - less)}
 
 
 def model_stages(build: Build, systems: Mapping[str, System]) -> list[ModelStage]:
@@ -56,9 +62,9 @@ def gains(
 
     for one in stages:
         if one.system:
-            gain = score(systems[one.system]) - score(one.removed(systems[one.system]))
+            whole, less = map(score, one.pair(systems[one.system]))
             names = {key: one.about[key] for key in ("stage", "target")}
-            yield names | {"measure": measure, "gain": gain}
+            yield names | {"measure": measure, "gain": whole - less}
 
 
 def _listed(build: Build, systems: Mapping[str, System]) -> Iterator[ModelStage]:
