@@ -9,7 +9,6 @@ import os
 import resource
 import shutil
 import signal
-import statistics
 import subprocess
 import sys
 import tarfile
@@ -115,10 +114,10 @@ def install_peer() -> None:
         run(uv, "pip", "install", "--link-mode=copy", "--python", PEER, *PEER_PACKAGES)
 
 
-def timed(what: str, work: Callable[[], float], runs: int = 1) -> float:
+def timed(what: str, work: Callable[[], float]) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    seconds = statistics.median(work() for _ in range(runs))
-    used = (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / runs
+    seconds = work()
+    used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
     report(what, f"{seconds:.1f} s", f"{used:.1f} s of CPU to its end")
     return seconds
 
@@ -138,6 +137,7 @@ def five() -> None:
     if not (ready := FOLDER / "release.ready").exists():
         commands(source, **old)
         ready.touch()
+    start(source, "cpu")
     commands(source)
     theirs = timed(f"Five files, {RELEASE}, lexical", partial(commands, source, **old))
     for what, work in (
@@ -145,7 +145,7 @@ def five() -> None:
         ("start, lexical", partial(start, source, "lexical")),
         ("start, cpu", partial(start, source, "cpu")),
     ):
-        ratio("as fast as the release", theirs, timed(f"Five files, {what}", work, 3), 5)
+        ratio("as fast as the release", theirs, timed(f"Five files, {what}", work), 5)
 
 
 def aws() -> None:

@@ -14,7 +14,7 @@ from passagework.workspace import tables
 
 _NEAR = pa.schema([("turn", pa.int64()), ("original", pa.int64()), ("similarity", pa.float64())])
 # Fewer documents than this do not repay starting a process for each core.
-_MANY = 5000
+_MANY = 2000
 
 
 def find(build: Build, db: tables.Database) -> None:

@@ -12,6 +12,7 @@ from passagework.workspace.tables import Database, Row
 
 # For each cache. Airflow maps over at most 1,024 items.
 MAX_SHARDS = 128
+_PARALLEL = ("ingest", "chunk")
 
 
 def pack(
@@ -24,6 +25,8 @@ def pack(
     """
     count, weight = db.execute(f"SELECT count(*), sum(weight) FROM ({pending})").fetchall()[0]
     wanted = max(1, min(MAX_SHARDS, (weight or 0) // min_weight))
+    if stage in _PARALLEL and wanted > 1:
+        wanted += wanted % 2  # Or one of two cores would idle through the last shard.
     schema = db.sql(f"FROM ({pending}) LIMIT 0").to_arrow_table().schema
     packed = 0
 

@@ -3,6 +3,7 @@
 import zlib
 from functools import cache
 from itertools import batched, islice, tee
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,12 @@ def _blank() -> Any:
 
 
 def signature(text: str) -> np.ndarray:
-    words = (match[0] for match in WORD.finditer(text.lower()))
+    words = map(str.encode, map(itemgetter(0), WORD.finditer(text.lower())))
     shifted = (islice(copy, shift, None) for shift, copy in enumerate(tee(words, _SHINGLE)))
     minhash = _blank()
     minhash.clear()
     for shingles in batched(zip(*shifted, strict=False), 10_000):
-        minhash.update_batch([" ".join(shingle).encode() for shingle in shingles])
+        minhash.update_batch(map(b" ".join, shingles))
     if minhash.is_empty():
         minhash.update(" ".join(text.lower().split()).encode())
     return np.array(minhash.hashvalues, dtype=np.uint32)
