@@ -24,6 +24,7 @@ class _Bar(tqdm):
 class _Lines(_Bar):
     """For a log file or Airflow's task log: a whole line now and then, and one at the end."""
 
+    total: float
     _shown = False
 
     def display(self, *_: object, **__: object) -> None:

@@ -103,8 +103,8 @@ def _archive(home: Path) -> Path:
     """
 
     def rehearse(folder: Path) -> None:
-        command = [sys.executable, "-P", "-m", "passagework.indexes.rehearsal", folder / _ARCHIVE]
-        subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+        command = [sys.executable, "-P", "-m", "passagework.indexes.rehearsal"]
+        subprocess.run([*command, folder / _ARCHIVE], stdin=subprocess.DEVNULL, capture_output=True)
 
     paths = [home / "release", *_class_path(home)]
     name = f"shared-{digest([(str(path), path.stat().st_mtime) for path in paths])[:16]}"

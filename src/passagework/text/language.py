@@ -28,7 +28,7 @@ def _identifier() -> Any:
     weights, priors, codes, *automaton = (
         np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in _ARRAYS
     )
-    moves, rows, features = map(memoryview, automaton)
+    moves, rows, features = (one.data for one in automaton)
     return LanguageIdentifier(
         weights, priors, codes.tolist(), moves, features, norm_probs=True, tk_row=rows
     )

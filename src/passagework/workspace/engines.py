@@ -24,7 +24,8 @@ atexit.register(_idle.clear)
 def engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     """An empty database in memory. Use it through a cursor, which has settings of its own."""
     scratch.mkdir(parents=True, exist_ok=True)
-    db, spill = _idle.pop(scratch, None) or _started(scratch)
+    idle = _idle.pop(scratch, None)
+    db, spill = idle or _started(scratch)
     try:
         yield db
     except BaseException:
@@ -39,5 +40,5 @@ def engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
 
 def _started(scratch: Path) -> tuple[duckdb.DuckDBPyConnection, Path]:
     spill = temporary_name(scratch / "spill")
-    limits = {"memory_limit": "1GB", "enable_external_file_cache": False}
+    limits: dict[str, Any] = {"memory_limit": "1GB", "enable_external_file_cache": False}
     return duckdb.connect(config=OFFLINE | limits | {"temp_directory": str(spill)}), spill
