@@ -7,6 +7,6 @@ lexical: {enabled: true}
 document: {enabled: true}
 exact: {enabled: true}
 publish: {early: true}
-expand: {model: google/flan-t5-small, prose_only: true}
+expand: {model: google/flan-t5-small, queries: 3, weight: 4, prose_only: true}
 embed: {model: ibm-granite/granite-embedding-small-english-r2}
 rerank: {model: cross-encoder/ms-marco-MiniLM-L6-v2, depth: 10, blend: 0.75}

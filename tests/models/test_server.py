@@ -27,7 +27,7 @@ def test_every_stage_can_call_a_server(project, server, monkeypatch):
     project.write(ANIMALS | {"long": "lengthy " * 200}).judge({"barn owl": ["owl"]})
     project.init(server.setting, *SERVED, preset="cpu").build()
     assert project.score("dense") == project.score("hybrid+rerank") == 1
-    assert project.sql("SELECT DISTINCT len(generated_queries) FROM passages") == [(10,)]
+    assert project.sql("SELECT DISTINCT len(generated_queries) FROM passages") == [(3,)]
     assert project.latest("truncation", "stage, truncated") == [("embed", 1), ("expand", 0)]
     assert {key for _, _, key in server.requests} == {"Bearer ours"}
 

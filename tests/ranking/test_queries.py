@@ -135,7 +135,7 @@ def test_explain_shows_the_parse_and_each_stage(built):
     shown = built.run("search", '"river bank" -notes', "--explain", "--system", "hybrid").out
     assert 'required: "river bank"\nexcluded: notes' in shown
     for stage in (
-        "lexical(k1 1.2, b 0.75, doc2query 1)",
+        "lexical(k1 1.2, b 0.75, doc2query 4)",
         "document",
         "dense(embedder)",
         "fusion(scores)",

@@ -72,7 +72,7 @@ def test_all_suites_pass_and_truncation_is_counted(built):
 
 def test_generated_queries_are_searched_only_by_systems_that_ask(built):
     rows = built.sql("SELECT docid, generated_queries FROM passages WHERE docid = 'fox'")
-    assert len(rows[0][1]) == 10
+    assert len(rows[0][1]) == 3
     assert built.found("what", system="bm25") == []
     assert "fox" in built.found("what where when", system="bm25+doc2query")
 

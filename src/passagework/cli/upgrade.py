@@ -28,6 +28,7 @@ EFFECTS = {
     "expand.enabled": "Says whether queries are generated and indexed for each passage",
     "expand.model": "Generates each passage's queries with another model",
     "expand.queries": "Sets how many queries are generated for each passage",
+    "expand.weight": "Sets the weight of the generated queries in `hybrid`",
     "expand.prose_only": "Generates no queries for tables of figures, code and boilerplate",
     "embed.model": "Embeds passages and queries with other models",
     "rerank.enabled": "Says whether a model may reorder the top passages",

@@ -250,7 +250,8 @@ class _Dense(Signal):
         named |= {f"dense:{one.model}": (one,) for one in dense if len(dense) > 1}
         if _embeds_queries(recipe):
             named["dense+doc2query"] = (Dense(doc2query=True),)
-        expanded = {"doc2query": float(doc2query.SETTINGS.of(recipe).enabled)}
+        expand = doc2query.SETTINGS.of(recipe)
+        expanded = {"doc2query": float(expand.weight * expand.enabled)}
         lexical, *others = earlier["best"].retrievers
         if bm25.TYPED.of(recipe).enabled:
             dense = tuple(Dense(model=one.model, weight=_WEIGHT / len(dense)) for one in dense)

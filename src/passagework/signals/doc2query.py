@@ -38,6 +38,7 @@ class Expand(Settings):
     keep: float = Field(default=1, gt=0, le=1)
     filter_model: Name = "cross-encoder/ms-marco-MiniLM-L6-v2"
     embed: bool = False
+    weight: float = Field(default=1, ge=1, le=100, exclude_if=lambda weight: weight == 1)
     prose_only: bool = Field(default=False, exclude_if=lambda on: not on)
 
 

@@ -116,7 +116,8 @@ class _Lexical(Signal):
         asked, scorer = [_asked(index, query) for query in trials.queries], trials.scorer(rows)
         scores: Scores = {}
         # Generated queries favour the generated text in the index, so they cannot weigh it.
-        for weight in _DOC2QUERY if expands and not trials.are_generated else (start.doc2query,):
+        weights = _DOC2QUERY if expands and not trials.are_generated else ()
+        for weight in sorted({*weights, start.doc2query}):
             by_query = [
                 index.rescored(dict.fromkeys(terms, 1), weight, added, some, _GRID)
                 for (terms, added), some in zip(asked, rows, strict=True)

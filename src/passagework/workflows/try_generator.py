@@ -49,7 +49,7 @@ def measure(job: Job, data: Split, model: Model) -> Measured:
 def _index(build: Build, job: Job, generator: Model) -> Searcher:
     name = generator.name if generator is not job.base else job.options.base
     sampling = SETTINGS.of(job.recipe).model_dump(
-        exclude={"enabled", "keep", "filter_model", "embed"}
+        exclude={"enabled", "keep", "filter_model", "embed", "weight"}
     )
     settings = {
         "sources": job.recipe.sources,
