@@ -30,8 +30,9 @@ def planned(build: Build, stage: str, shards: tuple[Shard, ...]) -> None:
 
 
 def advanced(build: Build, stage: str, shard: Shard, run: StageRun) -> None:
-    span = {"began": run.started, "ended": time.time()}
-    _note(build, Pace(stage=stage, target=shard.target, done=run.computed, **span), shard.number)
+    done, began = run.computed, run.started
+    pace = Pace(stage=stage, target=shard.target, done=done, began=began, ended=time.time())
+    _note(build, pace, shard.number)
 
 
 def _note(build: Build, pace: Pace, shard: int | None) -> None:

@@ -23,7 +23,7 @@ class ModelStage(NamedTuple):
     removed: Callable[[System], System]
 
     def pair(self, system: System) -> tuple[System, System]:
-        """With it and without. A retriever is measured before re-ranking, which needs no new call."""
+        """With it and without. A retriever is measured before re-ranking, so no model runs."""
         if self.removed(system).rerank:
             system = system.model_copy(update={"rerank": None})
         return system, self.removed(system)
@@ -50,8 +50,8 @@ def gains(
     request: Request,
 ) -> Iterator[Row]:
     """For one query, by `tune.measure` if it has judgments for that, and otherwise by nDCG@10."""
-    measure = build.recipe.tune.measure
-    measure = measure if measure in (*MEASURES, *question.measures) else PRIMARY
+    wanted = build.recipe.tune.measure
+    measure = wanted if wanted in (*MEASURES, *question.measures) else PRIMARY
 
     @cache
     def score(system: System) -> float:
@@ -94,7 +94,7 @@ def _without_reranker(name: str, system: System) -> System:
 
 def _user(systems: Mapping[str, System], removed: Callable[[System], System]) -> str | None:
     """`best` if it can be. Otherwise the fullest system, but one with no other model if any."""
-    users = [name for name, system in reversed(systems.items()) if removed(system) != system]
+    users = [name for name, system in systems.items() if removed(system) != system][::-1]
 
     def preference(name: str) -> tuple[bool, bool]:
         return name != "best", bool(systems[name].rerank or systems[name].rewrite)
