@@ -108,7 +108,9 @@ def _million() -> Path:
     """It is kept, since it takes minutes to build."""
     if not (root := WORK / "tools-million").joinpath("pointer").exists():
         files = scale.write_corpus(fresh_folder(WORK / "tools-corpus"), scale.SIZES[-1])
-        settings = "chunk.max_words=130", "tune.enabled=false", "synthetic.passages=0"
+        # These texts are in one language, and have no structure.
+        settings = ["chunk.max_words=130", "chunk.structure=false", "mixed_languages=false"]
+        settings += ["tune.enabled=false", "synthetic.passages=0"]
         options = "--source", files[0].parent, "--preset", "lexical"
         Bench(root.name, *options, settings=settings, cache=None).build()
     return root
