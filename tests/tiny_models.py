@@ -78,7 +78,7 @@ def qwen3_embedding(folder):
     return folder
 
 
-def _untrained(folder, model_class, config, words, single, seed=0):
+def untrained(folder, model_class, config, words, single, seed=0):
     tokenizer = word_tokenizer(single, "<s> $A </s> $B </s>", words)
     torch.manual_seed(seed)
     config.vocab_size = len(tokenizer)
@@ -90,18 +90,18 @@ def _untrained(folder, model_class, config, words, single, seed=0):
 def t5(folder, words):
     sizes = {"d_model": 32, "d_ff": 64, "d_kv": 8, "num_layers": 1, "num_heads": 4}
     config = hf.T5Config(**sizes, pad_token_id=3, decoder_start_token_id=3, eos_token_id=2)
-    return _untrained(folder, hf.T5ForConditionalGeneration, config, words, "$A </s>")
+    return untrained(folder, hf.T5ForConditionalGeneration, config, words, "$A </s>")
 
 
 def bart(folder):
     sizes = {"d_model": 32, "encoder_layers": 1, "decoder_layers": 1}
     config = hf.BartConfig(**sizes, bos_token_id=1, pad_token_id=3, normalize_before=False)
-    return _untrained(folder, hf.BartForConditionalGeneration, config, [], "<s> $A </s>")
+    return untrained(folder, hf.BartForConditionalGeneration, config, [], "<s> $A </s>")
 
 
 def cross_encoder(folder, words, seed):
     config = hf.BertConfig(**SIZES | {"initializer_range": 0.1}, num_labels=1, pad_token_id=3)
-    return _untrained(folder, hf.BertForSequenceClassification, config, words, "<s> $A </s>", seed)
+    return untrained(folder, hf.BertForSequenceClassification, config, words, "<s> $A </s>", seed)
 
 
 def splade(folder):
