@@ -87,6 +87,8 @@ def _building(workspace: Workspace) -> Iterator[subprocess.Popen[bytes]]:
         started.append(build := processes.start(command, dict(os.environ), sys.stderr.fileno()))
         try:
             yield build
+        except KeyboardInterrupt:  # The build says so.
+            raise SystemExit(128 + signal.SIGINT) from None
         finally:  # On this signal, unlike the one that follows, it commits what it has computed.
             build.send_signal(signal.SIGINT)
             with suppress(subprocess.TimeoutExpired):
