@@ -23,6 +23,7 @@ def server():
 
 def served(project, server, *settings):
     models = "expand.model=writer", "expand.queries=2", "embed.model=embedder", server.setting
+    models += ("expand.prose_only=false",)  # The made-up words have digits, and pass for figures.
     project.write(DOCUMENTS)
     return project.init(
         *models, "rerank.enabled=false", "tune.enabled=false", *settings, preset="cpu"
