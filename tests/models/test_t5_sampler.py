@@ -24,7 +24,7 @@ def test_samples_follow_the_model_whatever_else_is_in_the_batch(tmp_path, feed_f
     config = hf.T5Config(vocab_size=len(tokenizer), **sizes, **ends, feed_forward_proj=feed_forward)
     torch.manual_seed(0)
     model = hf.T5ForConditionalGeneration(config).eval().requires_grad_(False)
-    model.shared.weight[END] = model.shared.weight[4:20].sum(0) / 4  # Outputs end at any length.
+    model.shared.weight[END] *= 2  # So that outputs end at many lengths.
     model.save_pretrained(tmp_path / "t5")
     window = Window.of(tokenizer, 64)
     assert t5_export.export(tmp_path / "t5", window, UNKNOWN, tmp_path)
