@@ -32,12 +32,15 @@ def start(arguments: Namespace) -> None:
     workspace = _workspace(arguments)
     with _building(workspace) as build:
         # These take seconds to import, which the build spends on its first step.
+        from passagework.indexes import java, matching
         from passagework.serving import server
         from passagework.serving.guard import TOKEN_VARIABLE
         from passagework.serving.service import Service
         from passagework.serving.tools import Tools
 
         with server.listen(_HOST, arguments.port, has_tokens=False) as listener:
+            if java.installed_home():  # Or the build is installing it.
+                matching.terms_analyzer(workspace.recipe().language)  # Before anyone waits for it.
             _wait_for_snapshot(workspace, build)
             with closing(Tools(workspace.root)) as tools, suppress(KeyboardInterrupt):
                 token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
