@@ -178,8 +178,8 @@ def _encoder(graph: _Graph, model: Any, length: int) -> _Graph:
     bias = graph("Slice", biases, [0, 0], graph("Tile", graph("Shape", "tokens"), [2]), [1, 2])
     for own, forward in (block.layer for block in encoder.block):
         attention, normed = own.SelfAttention, graph.normed(states, own.layer_norm)
-        parts = (by_head(normed, layer) for layer in (attention.q, attention.k, attention.v))
-        attended = graph("Transpose", graph.attended(*parts, bias), perm=(1, 0, 2))
+        q, k, v = (by_head(normed, layer) for layer in (attention.q, attention.k, attention.v))
+        attended = graph("Transpose", graph.attended(q, k, v, bias), perm=(1, 0, 2))
         states = graph.fed_forward(graph.added(states, attended, attention), forward)
     normed = graph.normed(states, encoder.final_layer_norm)
     for attention in (block.layer[1].EncDecAttention for block in model.decoder.block):
