@@ -12,7 +12,7 @@ from passagework.agents.prompts import prompt
 from passagework.agents.questions import Question
 from passagework.agents.records import COMPLETED, SERVER_ERROR, Item, Record, Usage
 from passagework.agents.toolbox import Toolbox
-from passagework.serving.budget import TOKEN_BYTES
+from passagework.explore.budget import TOKEN_BYTES
 
 # This many turns in a row with no new call make a loop.
 _LOOP_TURNS = 3
