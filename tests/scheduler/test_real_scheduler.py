@@ -114,7 +114,7 @@ def assert_lease_is_free(workspace):
 def test_a_scheduled_run_publishes(airflow, scheduled, handbook, capsys):
     assert (scheduled["run_type"], scheduled["state"]) == ("scheduled", "success")
     started = {name for name, task in scheduled["tasks"].items() if task["try_number"]}
-    assert set(states(scheduled, *started)) == {"success"} and len(started) == 18
+    assert set(states(scheduled, *started)) == {"success"} and len(started) == 19
     assert set(states(scheduled, *scheduled["tasks"].keys() - started)) == {"skipped"}
     assert scheduled["tasks"]["ingest.shards"]["rendered_map_index"] == "0: 12 files"
     assert scheduled["tasks"]["evaluate"]["pool"] == "passagework_models"

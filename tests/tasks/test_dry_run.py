@@ -13,7 +13,13 @@ def test_a_dry_run_counts_what_the_build_then_does_and_publishes_nothing(project
     documents = {str(n): prose(n) for n in range(60)}
     project.write(documents).init("tune.enabled=false", "synthetic.passages=0")
     first = project.build("--dry-run")
-    assert to_do(first) == {"ingest": "1", "chunk": "60", "lucene": "60", "document_index": "60"}
+    assert to_do(first) == {
+        "ingest": "1",
+        "chunk": "60",
+        "lucene": "60",
+        "document_index": "60",
+        "exact_index": "60",
+    }
     assert "at least" in first.out
     assert project.status()["snapshots"] == [] and not (project.root / "facts").exists()
 
@@ -23,7 +29,13 @@ def test_a_dry_run_counts_what_the_build_then_does_and_publishes_nothing(project
     published = project.status()["snapshots"]
     project.write(documents | ANIMALS)
     edited = project.build("--dry-run")
-    assert to_do(edited) == {"ingest": "1", "chunk": "5", "lucene": "5", "document_index": "5"}
+    assert to_do(edited) == {
+        "ingest": "1",
+        "chunk": "5",
+        "lucene": "5",
+        "document_index": "5",
+        "exact_index": "5",
+    }
     assert "as in the last build" in edited.out
     assert project.status()["snapshots"] == published
     assert "Published" in project.build().out
