@@ -103,11 +103,7 @@ class Grader:
         return pinned
 
     def rows_of(self, number: int | None) -> range:
-        if number is None:
-            return range(0)
-        document_of = self._catalog.document_of
-        bounds = np.array([number, number + 1], document_of.dtype)
-        return range(*np.searchsorted(document_of, bounds).tolist())
+        return range(0) if number is None else self._catalog.rows_of(number)
 
     def passage_scores(
         self, question: Question, request: Request, system: System

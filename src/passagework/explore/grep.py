@@ -31,8 +31,8 @@ def grep(searcher: Searcher, asked: Grep) -> dict[str, Any]:
 
     def find(text: str) -> Matches:
         compiled = patterns.regular if asked.regex else patterns.literal
-        pattern, among = compiled(text, match_case=asked.match_case), allowed and allowed.mask
-        return exact.find(scope, pattern, among, most=MAX_COUNTED + 1, seconds=MAX_SECONDS)
+        pattern = compiled(text, match_case=asked.match_case)
+        return exact.find(scope, pattern, allowed, most=MAX_COUNTED + 1, seconds=MAX_SECONDS)
 
     matches, timed_out = find(asked.pattern)
     is_empty = not (matches or timed_out) and advice.has_documents(scope, asked.filters)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from passagework.indexes import exact_index
+from passagework.indexes.allowed import Allowed
 from passagework.indexes.exact_index import Slice
 from passagework.indexes.lucene_index import LuceneIndex
 from passagework.ranking.patterns import Pattern
@@ -39,9 +40,10 @@ def open_index(searcher: Searcher) -> LuceneIndex:
 
 
 def find(
-    searcher: Searcher, pattern: Pattern, among: np.ndarray | None, *, most: int, seconds: float
+    searcher: Searcher, pattern: Pattern, allowed: Allowed | None, *, most: int, seconds: float
 ) -> Matches:
-    """The first `most` matches. `among` is a mask of passages, which stand for their documents."""
+    """The first `most` matches. Allowed passages stand for their documents."""
+    among = allowed.mask if allowed else None
     if is_indexed(searcher):
         index, document_of = open_index(searcher), searcher.catalog.document_of
         batches = exact_index.holding(index, document_of, pattern.needs, among)

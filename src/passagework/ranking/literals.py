@@ -68,8 +68,8 @@ class Literals:
         if texts:
             holds = np.array([literal in t and bool(pattern.compiled.search(t)) for t in texts])
             return Ranked(pool.rows[holds], pool.scores[holds])
-        searcher, among = self._searcher, allowed and allowed.mask
-        matches = exact.find(searcher, pattern, among, most=5 * _POOL, seconds=_SECONDS).matches
+        searcher = self._searcher
+        matches = exact.find(searcher, pattern, allowed, most=5 * _POOL, seconds=_SECONDS).matches
         counts = Counter(searcher.catalog.row_at(m.where.document, m.offset) for m in matches)
         return ranked(np.array(list(counts)), np.array(list(counts.values())))
 

@@ -61,7 +61,8 @@ def _compiled(expression: str, match_case: bool) -> Any:
 def _needs(parsed: Any) -> Iterator[list[str]]:
     """Strings that a match cannot do without, so that the index can rule most of the text out."""
     run = ""
-    for kind, value in [*parsed, (None, None)]:
+    end: tuple[Any, Any] = None, None
+    for kind, value in [*parsed, end]:
         if kind is _parser.LITERAL and chr(value).isprintable():
             run += chr(value)
             continue

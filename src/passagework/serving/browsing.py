@@ -55,7 +55,7 @@ def find_path(served: Served, query: str, start: str | None, tokens: int) -> dic
     goal = Goal.of(request.query.text, vector, searcher.lucene, catalog, searcher.allowed)
     path = navigate(pages, policy, goal, starts, spec.beam, spec.max_links, searcher.visible)[0]
 
-    rows = np.arange(*np.searchsorted(catalog.document_of, [path[-1], path[-1] + 1]))
+    rows = np.array(catalog.rows_of(path[-1]))
     index = dense.open_index(searcher, spec.embedder)
     similarity = np.nan_to_num(index.similarity(vector, rows), nan=-1)
     best = int(similarity.argmax())

@@ -13,6 +13,7 @@ from passagework.build.results import Indexed, Passages
 from passagework.build.signal import Signal
 from passagework.build.stage import Forecast, Stage
 from passagework.indexes import exact_index
+from passagework.indexes.allowed import Allowed
 from passagework.indexes.exact_index import FOLDER
 from passagework.indexes.lucene_writer import VERSION
 from passagework.indexes.ranked import NOTHING, Ranked
@@ -83,7 +84,7 @@ class _Exact(Signal):
             own = searcher.catalog.hit(row, contents, score=0, notes=[], explanation=None).snippet
             if not (ending := own.strip().rpartition("\n")[2][-_PROBE_CHARS:]):
                 return None
-            among = document_of == document_of[row]
+            among = Allowed(document_of == document_of[row])
             matches = exact.find(searcher, literal(ending), among, most=1, seconds=60).matches
             return Ranked(np.array([row]), np.ones(1)) if matches else NOTHING
 
