@@ -4,7 +4,7 @@ SELECT
     docid,
     text_hash,
     text,
-    coalesce(language, getvariable('language')) AS language,
+    coalesce(language, usual_language()) AS language,
     concat_ws(
         chr(10),
         regexp_replace(path, '\.\w{1,8}$', ''),

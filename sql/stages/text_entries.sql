@@ -23,7 +23,7 @@ SELECT
     concat_ws(chr(10), nullif(title, ''), context, text) AS contents,
     concat_ws(chr(10), contents, written_context) AS terms,
     coalesce(headings[-1], '') AS heading,
-    coalesce(language, getvariable('language')) AS language,
+    coalesce(language, usual_language()) AS language,
     coalesce(array_to_string(expansions.queries, ' '), '') AS expansion
 FROM passages
 JOIN keyed USING (passage_id)

@@ -200,7 +200,8 @@ class TestGrep:
             assert ("exact.enabled" in str(found["notes"])) == (searched is plain)
 
     def test_the_index_follows_edits(self, project):
-        project.write(ANIMALS).init("tune.enabled=false", "synthetic.passages=0").build()
+        settings = "tune.enabled=false", "synthetic.passages=0", "mixed_languages=false"
+        project.write(ANIMALS).init(*settings).build()
         corpus, edited = passagework.open(project.root), ANIMALS | {"fox": "A blue fox ->> x."}
         del edited["bee"]
         project.write(edited).build()

@@ -31,6 +31,12 @@ def write_catalog(build: Build, db: tables.Database) -> None:
                 catalog.write_arrow(path, db.sql(f"FROM catalog_{name}").to_arrow_reader(65_536))
 
 
+def define_language(build: Build, db: tables.Database) -> None:
+    """As a macro, since the cursors that stream the entries do not see a connection's variables."""
+    language = tables.quote(build.recipe.language)
+    db.execute(f"CREATE OR REPLACE MACRO usual_language() AS {language}")
+
+
 def _new_entries(db: tables.Database) -> Iterable[pa.RecordBatch]:
     return tables.batches(db, "FROM entries SEMI JOIN new USING (key)")
 

@@ -124,7 +124,7 @@ def _index(build: Build) -> TextIndex:
         db.execute(tables.sql_file("stages/passage_rows"))
         indexing.write_catalog(build, db)
         context.view_lines(build, db)
-        db.execute("SET VARIABLE language = ?", [language])
+        indexing.define_language(build, db)
         db.execute(tables.sql_file("stages/text_entries"))
         fields = text_fields(language, typed=TYPED.of(build.recipe).enabled)
         stage.computed, stage.reused = indexing.write_lucene(

@@ -39,7 +39,7 @@ class ByDocument(Retriever):
 
 def _write(build: Build) -> Indexed:
     with build.timed(_FOLDER) as stage, build.database("documents", "passages") as db:
-        db.execute("SET VARIABLE language = ?", [build.recipe.language])
+        indexing.define_language(build, db)
         db.execute(tables.sql_file("stages/document_entries"))
         fields = [Field(name, name, positions=True) for name in _WEIGHTS]
         stage.computed, stage.reused = indexing.write_lucene(
