@@ -24,7 +24,7 @@ from passagework.workers import cores
 
 _SPACY = WORK / "spacy"
 # The fastest batch sizes and back end in `benchmarks.expansion` and `benchmarks.model_speed`.
-_TRANSFORMERS_BATCH, _CTRANSLATE2_BATCH, _EMBEDDING = 4, 4, {"names": [OPENVINO_INT8], "size": 4}
+_TRANSFORMERS_BATCH, _CTRANSLATE2_BATCH, _EMBEDDING = 4, 1, {"names": [OPENVINO_INT8], "size": 4}
 
 type Run = dict[str, dict[str, float]]
 
