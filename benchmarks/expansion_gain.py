@@ -126,7 +126,7 @@ def _index(folder: Path, queries: Mapping[str, list[str]]) -> None:
         listed = pa.array(queries.values(), pa.list_(pa.string()))
         db.from_arrow(pa.table({"key": list(queries), "queries": listed})).create("expansions")
         db.execute("CREATE TABLE contexts (passage_id TEXT, written_context TEXT)")
-        db.execute("SET VARIABLE language = 'en'")
+        db.execute("CREATE MACRO usual_language() AS 'en'")
         db.execute(tables.sql_file("stages/passage_rows") + tables.sql_file("stages/text_entries"))
         rows = dict(db.execute("SELECT key, row FROM keyed").fetchall())
         with LuceneWriter(folder / TEXT, text_fields("en", typed=True), len(rows)) as writer:
