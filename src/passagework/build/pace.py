@@ -12,7 +12,7 @@ from passagework.workspace.outlook import FOLDER, Pace
 
 # Passages a second on one core, as the docs have measured them. They stand in until a model starts.
 _RATES = {
-    "google/flan-t5-small": 12,
+    "google/flan-t5-small": 10,
     "ibm-granite/granite-embedding-small-english-r2": 11,
     "sentence-transformers/all-MiniLM-L6-v2": 36,
 }
