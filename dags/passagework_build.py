@@ -4,8 +4,8 @@ Only what changed is parsed, chunked, expanded and embedded. The details of the 
 to the report and the Data Docs. A first build takes several runs, each started by the last one's
 `finish`: one publishes the words, and each later one adds models' outputs.
 
-- **Green at `publish`:** a snapshot was published, and the asset has an event. The stages that the
-  recipe turns off are skipped.
+- **Green at `publish`:** a snapshot was published, and the asset has an event. The log and the
+  event give the verdict: no worse, or not known. Stages that the recipe turns off are skipped.
 - **Skipped from `begin`:** a rollback holds the workspace. Release it with the `operate` DAG.
 - **Skipped from `collect`:** nothing changed.
 - **Skipped from `gate`:** an early step of a first build was refused, and the next run goes on.

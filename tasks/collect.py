@@ -9,11 +9,13 @@ from passagework.build.context import Build
 from passagework.build.results import Documents, Files, Recognised
 from passagework.build.stage import NothingToDo, Stage
 from passagework.errors import UnreachableError
+from passagework.mirror.sending import send_rules
 from passagework.parsing.reasons import SKIPPED, group
 from passagework.progress import say
+from passagework.reports import facts, page
 from passagework.tasks.scan import listing_file, load_files
 from passagework.terminal import one_line
-from passagework.workspace import tables
+from passagework.workspace import newer_fields, tables
 from passagework.workspace.cache import drop_damaged
 from passagework.workspace.manifest import SourceCounts
 
@@ -106,7 +108,13 @@ def _require_whole_feeds(db: tables.Database) -> None:
 
 def _unchanged(build: Build) -> NothingToDo:
     assert build.plan.parent is not None
-    current = build.plan.parent.snapshot_id
+    current, workspace = build.plan.parent.snapshot_id, build.workspace
+    if build.plan.settles:
+        if newer_fields.path_of(workspace, current).exists():
+            newer_fields.forget(workspace, current)
+            send_rules(workspace, build.recipe)
+        if facts.lapse_refusal(workspace, build.scratch):
+            page.write_report(workspace)
     return NothingToDo(f"Nothing changed, so nothing was published. {current} is current.")
 
 

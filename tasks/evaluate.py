@@ -36,8 +36,11 @@ type Systems = Callable[[Judged], dict[str, System]]
 def run(build: Build) -> Scores:
     judged = judged_queries(build)
     if all(one.query_set == SYNTHETIC for one in judged):
-        caveat = " The scores on `synthetic` are on model-labelled queries." if judged else ""
-        build.warn(f"Quality was not measured, as the recipe names no queries and qrels.{caveat}")
+        how = "measured only on generated, model-labelled queries" if judged else "not measured"
+        build.warn(
+            f"Quality was {how}, as the recipe names no queries and qrels. `passagework judge` "
+            "makes them from your own questions."
+        )
     scored = _to_score(build)
     models = list(worth.model_stages(build, scored))
     if not (judged and scored):

@@ -1,51 +1,74 @@
-"""Refuse a draft that is worse than what is being served."""
+"""Say whether a draft is no worse than what is served, and refuse it if it is worse."""
 
 from collections.abc import Iterator
 from itertools import groupby
-from statistics import mean
+from statistics import fmean
 from typing import NoReturn
 
 from passagework.build import scans, sealing, steps
 from passagework.build.context import Build
 from passagework.build.job import all_jobs
-from passagework.build.results import Checked, Documents, Scores
+from passagework.build.results import Checked, Documents, Scores, Weighed
 from passagework.build.searching import open_draft, remembering
 from passagework.build.stage import NothingToDo, Stage
 from passagework.errors import PassageworkError, RefusedError, UnreachableError
-from passagework.evaluation.comparison import compare, verdict
-from passagework.evaluation.judgments import SYNTHETIC, load_judged, untrained
+from passagework.evaluation.grading import Grader
+from passagework.evaluation.judgments import SYNTHETIC, Judged, load_judged, untrained
+from passagework.gating import must_find, totals
+from passagework.gating.comparison import Comparison
+from passagework.gating.counts import source_damage
+from passagework.gating.findings import Findings
+from passagework.gating.reading import Reading
+from passagework.gating.renames import Renames
+from passagework.gating.stored import Stored
+from passagework.gating.totals import Totals
+from passagework.mirror.sending import send_rules
 from passagework.models.memo import Memos
-from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher, searched
-from passagework.recipe import Gate
+from passagework.reports import facts
+from passagework.reports.formats import clip
+from passagework.terminal import one_line
 from passagework.workspace import tables
-from passagework.workspace.manifest import Manifest, SourceCounts, Tier
-
-# In a small source any edit is a large share, so this many documents never count against it.
-GRACE = 3
+from passagework.workspace.files import write_text
+from passagework.workspace.manifest import UNKNOWN, Manifest, SourceCounts, Tier
 
 
 def run(build: Build) -> Checked:
-    gate, parent = build.recipe.gate, build.plan.parent
+    gate, served = build.recipe.gate, build.plan.served
+    findings = Findings(gate)
     with build.timed("gate"), remembering(build, "gate") as memos:
         draft = open_draft(build, memos)
-        reasons = list(_unfound(gate, draft))
-        if parent:
-            before, now = _with_blank_scans(build, parent), build.result(Documents).sources
-            reasons += _source_damage(gate, before, now, bool(build.recipe.feeds))
-        for baseline in dict.fromkeys([parent.snapshot_id if parent else None, gate.baseline]):
-            if baseline:
-                reasons += _worse_than(build, baseline, draft, memos)
+        findings.harms += must_find.failures(gate.must_find, draft)
+        if served:
+            parent, now = build.plan.parent, build.result(Documents).sources
+            before = _counts(build, parent) if parent else Stored(build.workspace, served).sources()
+            findings.harms += source_damage(gate, before, now, bool(build.recipe.feeds))
+        for baseline_id in filter(None, dict.fromkeys([served, gate.baseline])):
+            _compare(build, findings, baseline_id, draft, memos)
+    verdict = findings.verdict(is_first=not served)
+    build.keep(Weighed(verdict=verdict))
+    build.record("verdicts", "all", [{"verdict": verdict.outcome, "grounds": verdict.reason}])
+    build.record("gate_tests", "all", findings.tests)
+    build.record("query_changes", "all", findings.changes)
+    reasons = findings.harms
+    if verdict.outcome == UNKNOWN and gate.if_unknown == "hold":
+        reasons = [f"it is not known to be no worse, and gate.if_unknown is hold. {verdict.reason}"]
     if reasons and not build.plan.options.publish_anyway:
-        _refuse(build, reasons)
+        _refuse(build, reasons, findings)
     return Checked(objections=tuple(reasons))
 
 
-def _refuse(build: Build, reasons: list[str]) -> NoReturn:
+def _refuse(build: Build, reasons: list[str], findings: Findings) -> NoReturn:
     """Only a first build's last step fails it. More models, and tuning, may mend an earlier one."""
+    worst = [
+        f"  {one_line(clip(one.query, 80))!r}: {one.before:.2f} to {one.after:.2f}"
+        + f", {one_line(one.cause or '')}" * bool(one.cause)
+        for one in findings.worst()
+    ]
     try:
-        sealing.refuse(build, reasons)
+        sealing.refuse(build, reasons, ["The queries that lost most:", *worst] * bool(worst))
     except RefusedError as refusal:
+        send_rules(build.workspace, build.recipe)
         if gaps := steps.waiting(build):
             steps.go_on(build, gaps)
             raise NothingToDo(f"{refusal}\nThe build goes on, as the next step may pass.") from None
@@ -62,13 +85,14 @@ def _ways_out(build: Build) -> str:
     return f"\nOr do without what it adds, with these lines of the recipe: {keys}" if keys else ""
 
 
-def _with_blank_scans(build: Build, parent: Manifest) -> dict[str, SourceCounts]:
-    """Its counts, with the rejects that it would have had if its scans had not waited for OCR."""
-    earlier = build.workspace.facts / "rejects" / f"{parent.snapshot_id}.parquet"
-    if not earlier.exists() or all(one.is_whole for one in parent.coverage):
+def _counts(build: Build, parent: Manifest) -> dict[str, SourceCounts]:
+    """With the rejects that it would have had if its scans had not waited for OCR."""
+    if all(one.is_whole for one in parent.coverage):
         return parent.sources
-    now = build.fact_file("rejects", "collect")
-    with tables.database(build.scratch, earlier=earlier, rejects=now) as db:
+    if not (earlier := facts.table_of_build(build.workspace, "rejects", parent.snapshot_id)):
+        return parent.sources
+    with tables.database(build.scratch, rejects=build.fact_file("rejects", "collect")) as db:
+        db.from_arrow(earlier).create("earlier")
         query = tables.sql_file("stages/scans_still_rejected")
         blank = dict(db.execute(query, [scans.WAITS]).fetchall())
     return {
@@ -77,93 +101,96 @@ def _with_blank_scans(build: Build, parent: Manifest) -> dict[str, SourceCounts]
     }
 
 
-def _source_damage(
-    gate: Gate, before: dict[str, SourceCounts], after: dict[str, SourceCounts], feeds: bool
-) -> Iterator[str]:
-    pairs = {f"source {name}": (before[name], after[name]) for name in after if name in before}
-    if feeds:  # An update moves a document from its first source to the feed.
-        pairs.clear()
-    if feeds or before.keys() - after.keys():  # A source was renamed or removed: judge the whole.
-        pairs["the corpus"] = _total(before), _total(after)
-    for name, (old, new) in pairs.items():
-        lost = old.documents - new.documents
-        if lost > gate.max_shrink * old.documents and (lost > GRACE or not new.documents):
-            yield (
-                f"{name} shrank from {old.documents:,} to {new.documents:,} documents, "
-                f"past gate.max_shrink ({gate.max_shrink:.0%})"
-            )
-        rise = _reject_share(new) - _reject_share(old)
-        if rise > gate.max_reject_rise and new.rejected - old.rejected > GRACE:
-            yield (
-                f"rejects in {name} rose from {_reject_share(old):.0%} to {_reject_share(new):.0%} "
-                f"of its records, past gate.max_reject_rise ({gate.max_reject_rise:.0%})"
-            )
-
-
-def _total(sources: dict[str, SourceCounts]) -> SourceCounts:
-    return SourceCounts(
-        documents=sum(counts.documents for counts in sources.values()),
-        rejected=sum(counts.rejected for counts in sources.values()),
-    )
-
-
-def _reject_share(counts: SourceCounts) -> float:
-    return counts.rejected / max(1, counts.documents + counts.rejected)
-
-
-def _unfound(gate: Gate, draft: Searcher) -> Iterator[str]:
-    for rule in gate.must_find:
-        found, _ = Request(draft, rule.query).documents(draft.system("best"), rule.k)
-        if draft.catalog.kept_id(rule.docid) not in found:
-            absent = "" if draft.catalog.text_hash(rule.docid) else ", which is not in the corpus,"
-            yield f"the query {rule.query!r} must find {rule.docid!r}{absent} in its top {rule.k}"
-
-
-def _worse_than(build: Build, baseline_id: str, draft: Searcher, memos: Memos) -> Iterator[str]:
+def _compare(
+    build: Build, findings: Findings, baseline_id: str, draft: Searcher, memos: Memos
+) -> None:
     judged = load_judged(build.table("judgments"))
     try:
         snapshot = build.workspace.snapshot(baseline_id)
         # The baseline's generated queries, since damage takes the draft's along with the text.
         generated = f"{SYNTHETIC}.parquet"
-        snapshot.require((*searched(), generated), checksums=True)
-        if generated in snapshot.manifest.files:
-            judged += load_judged(snapshot.folder / generated)
+        snapshot.require((*searched(), "documents.", generated), checksums=True)
+        own = (
+            load_judged(snapshot.folder / generated) if generated in snapshot.manifest.files else []
+        )
         baseline = Searcher(snapshot.folder, snapshot.manifest.setup, build.runtime, memos)
-        new = (one for one in _once_rejected(build, baseline_id) if baseline.find(one) is None)
-        draft = draft.restricted(frozenset(new))
-        unseen = untrained(judged, snapshot.folder, build.draft)
-        changes = list(compare(baseline, draft, unseen, build.recipe))
+        queries = untrained(judged + own, snapshot.folder, build.draft)
+        _with_snapshot(build, findings, baseline, draft, queries)
     except UnreachableError:
         raise
     except PassageworkError as error:
-        build.warn(f"Quality was not compared with {baseline_id}: {error}")
+        build.warn(f"The gate went by the stored scores of {baseline_id}: {error}")
+        stored, grader = Stored(build.workspace, baseline_id), Grader(draft, build.recipe.evaluate)
+        for some in _sets(untrained(judged + stored.generated(), build.draft)):
+            findings.weigh(baseline_id, some, list(stored.compared(some, grader)))
+        if baseline_id == build.plan.served:
+            write_text(build.draft / totals.FILE, _earlier(build).model_dump_json())
+
+
+def _with_snapshot(
+    build: Build, findings: Findings, baseline: Searcher, draft: Searcher, queries: list[Judged]
+) -> None:
+    gate, baseline_id = build.recipe.gate, baseline.folder.name
+    is_served = baseline_id == build.plan.served
+    earlier = _earlier(build) if is_served else Totals()
+    new = (one for one in _once_rejected(build, baseline_id) if baseline.find(one) is None)
+    draft = draft.restricted(frozenset(new))
+    renames = Renames(baseline, draft, earlier.renamed, gate.max_shrink)
+    comparison, reading = (
+        Comparison(baseline, draft, renames, build.recipe),
+        Reading(baseline, draft, renames),
+    )
+    compared = [(some, comparison.of(some)) for some in _sets(queries)]
+    for some, found in compared:
+        findings.weigh(baseline_id, some, found)
+    if not is_served:
         return
-    against = {"baseline_id": baseline_id}
-    build.record("query_changes", baseline_id, (against | change._asdict() for change in changes))
-    for name, group in groupby(changes, lambda change: change.query_set):
-        paired = list(group)
-        measure = paired[0].measure
-        before, after = mean(c.before for c in paired), mean(c.after for c in paired)
-        p_value, worse = verdict(paired, judged, build.recipe.gate)
-        test = {"query_set": name, "queries": len(paired), "before": before, "after": after}
-        row = against | test | {"p_value": p_value, "worse": worse, "measure": measure}
-        build.record("gate_tests", f"{baseline_id} {name}", [row])
-        if worse:
-            labelled = any(one.model_labelled for one in judged if one.query_set == name)
-            margin = "gate.synthetic_margin" if name == SYNTHETIC else "gate.margin"
-            yield (
-                f"{measure} on {name!r} fell from {before:.3f} in {baseline_id} to {after:.3f}, by "
-                f"more than {margin} (p = {p_value:.2g}, {len(paired):,} "
-                f"{'model-labelled ' * labelled}queries)"
-            )
+
+    findings.harms += reading.damage(gate)
+    if (lost := max(0, earlier.fidelity_lost + reading.fidelity_lost())) > gate.max_fidelity_loss:
+        findings.harms.append(
+            f"reading loses {lost:.1%} more of the files' words than it did, past "
+            f"gate.max_fidelity_loss ({gate.max_fidelity_loss:.0%})"
+        )
+    if renames.added and renames.lost_share > gate.max_shrink:
+        findings.doubts.append(
+            f"{renames.lost_share:.0%} of the documents of {baseline_id} gave way to others, which "
+            "nothing earlier can vouch for. Look at a few with `passagework inspect`"
+        )
+    sums = {
+        some[0].query_set: earlier.added(
+            some[0].query_set, baseline_id, found, reading, renames.in_draft
+        )
+        for some, found in compared
+    }
+    for name, total in sums.items():
+        findings.weigh_total(name, total)
+    rows = [
+        {"query_set": name, "since": total.since, "change": fmean(total.gains.values())}
+        for name, total in sums.items()
+        if total.gains
+    ]
+    build.record("gate_totals", "all", rows)
+    kept = {name: total for name, total in sums.items() if total.is_loss}
+    later = Totals(sets=kept, fidelity_lost=lost, renamed=comparison.followed)
+    write_text(build.draft / totals.FILE, later.model_dump_json())
+
+
+def _sets(judged: list[Judged]) -> Iterator[list[Judged]]:
+    return (list(group) for _, group in groupby(judged, lambda one: one.query_set))
+
+
+def _earlier(build: Build) -> Totals:
+    found, parent = Totals.read(build.parent_file(totals.FILE)), build.plan.parent
+    return found.accepted() if parent and parent.refusal else found
 
 
 def _once_rejected(build: Build, baseline_id: str) -> frozenset[str]:
     """Documents from files that the baseline could not read. That they compete is no decline."""
-    if not (rejects := build.workspace.facts / "rejects" / f"{baseline_id}.parquet").exists():
+    if not (rejects := facts.table_of_build(build.workspace, "rejects", baseline_id)):
         return frozenset()
     with build.database("documents") as db:
-        tables.view(db, "rejects", rejects)
+        db.from_arrow(rejects).create("rejects")
         return frozenset(
             row["docid"] for row in tables.rows(db, tables.sql_file("stages/once_rejected"))
         )

@@ -7,6 +7,7 @@ from passagework.build.stage import Stage
 from passagework.errors import RefusedError
 from passagework.mirror.sending import send_current
 from passagework.workspace import outlook
+from passagework.workspace.manifest import FIRST
 
 
 def run(build: Build) -> Published:
@@ -32,6 +33,8 @@ def run(build: Build) -> Published:
     counts = f"{manifest.documents:,} documents, {manifest.passages:,} passages"
     despite = f", although {manifest.refusal}" if manifest.refusal else ""
     lines = [f"Published {plan.snapshot_id} ({counts}){despite}."]
+    if manifest.verdict and manifest.verdict.outcome != FIRST and not manifest.refusal:
+        lines.append(f"Verdict: {manifest.verdict.label}")
     if gaps := steps.waiting(build):
         steps.go_on(build, gaps)
         lines += [f"You can search now: {outlook.searchable(manifest)}. Still to come:"]

@@ -19,6 +19,7 @@ from airflow.sdk.exceptions import (
     DownstreamTasksSkipped,
 )
 
+from . import notices  # noqa: TID251
 from .workspace import Workspace  # noqa: TID251
 
 _CONNECTIONS = "PASSAGEWORK_CONNECTIONS"
@@ -61,6 +62,8 @@ class Step(BaseOperator):
             raise (RuntimeError if answer["retry"] else AirflowFailException)(answer["error"])
         if answer.get("message"):
             log.info("%s", answer["message"])
+        if unknown := answer.get("unknown"):
+            notices.send(self.workspace.settings.on_unknown, {**context, "verdict": unknown})
         if answer.get("skip"):
             raise AirflowSkipException(answer["message"])
         if off := [

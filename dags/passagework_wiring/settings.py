@@ -18,6 +18,7 @@ class Settings:
     retries: int = 2
     timeout: timedelta = timedelta(hours=12)
     on_failure: list[dict[str, Any]] = field(default_factory=list)
+    on_unknown: list[dict[str, Any]] = field(default_factory=list)
     connections: list[str] = field(default_factory=list)
     has_budget: bool = False
 
@@ -31,8 +32,9 @@ def read_settings(path: Path) -> Settings:
     section = _given(recipe).get("airflow", {})
     if not isinstance(section, dict):
         raise ValueError("`airflow` must have keys under it")
-    if _given(section).get("on_failure"):  # A notifier's arguments do need their types.
-        section["on_failure"] = yaml.safe_load(text)["airflow"]["on_failure"]
+    for key in ("on_failure", "on_unknown"):
+        if _given(section).get(key):  # A notifier's arguments do need their types.
+            section[key] = yaml.safe_load(text)["airflow"][key]
     places = [*_listed(recipe.get("sources")), recipe.get("publish")]
     given = [_given(one) for one in places if isinstance(one, dict)]
     settings = parse(section, [str(one["connection"]) for one in given if "connection" in one])
@@ -60,6 +62,7 @@ def parse(section: dict[str, Any], connections: list[str]) -> Settings:
         retries=retries,
         timeout=timeout,
         on_failure=_listed(given.get("on_failure")),
+        on_unknown=_listed(given.get("on_unknown")),
         connections=connections,
     )
 

@@ -4,13 +4,12 @@ import os
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from airflow.sdk import DAG, Asset, BaseNotifier, Context
+from airflow.sdk import DAG, Asset
 
-from . import registry  # noqa: TID251
+from . import notices, registry  # noqa: TID251
 from .settings import Settings, parse, read_settings  # noqa: TID251
 
 
@@ -33,6 +32,7 @@ class Workspace:
         facts = f"Workspace: `{self.path}`\n\nAsset: `{self.asset.uri}`\n\n"
         if self.problem:
             facts += f"**Builds fail until this is fixed:** `{self.problem}`\n\n"
+        failing = self.settings.on_failure
         return DAG(
             registry.dag_id(self.name, kind),
             description=doc.partition("\n")[0],
@@ -46,7 +46,8 @@ class Workspace:
                 "retry_delay": timedelta(minutes=1),
                 "retry_exponential_backoff": 4,
                 "execution_timeout": self.settings.timeout,
-                "on_failure_callback": [partial(_notify, one) for one in self.settings.on_failure],
+                "on_failure_callback": [partial(notices.failed, self.path, failing)]
+                * bool(failing),
             },
             **arguments,
         )
@@ -62,11 +63,11 @@ class Workspace:
 
     def check(self) -> str | None:
         """Why a build should not start. A broken notifier must show before it is needed."""
-        for one in self.settings.on_failure:
+        for key in ("on_failure", "on_unknown"):
             try:
-                _notifier(one)
+                list(map(notices.notifier, getattr(self.settings, key)))
             except Exception as error:
-                return f"{self.path}/recipe.yaml: airflow.on_failure cannot be used: {error!r}"
+                return f"{self.path}/recipe.yaml: airflow.{key} cannot be used: {error!r}"
         return self.problem
 
 
@@ -92,15 +93,3 @@ def _read(entry: registry.Entry) -> tuple[Settings, str | None]:
         return parse(entry.airflow, []), problem
     except Exception:
         return Settings(), problem
-
-
-def _notifier(setting: dict[str, Any]) -> BaseNotifier:
-    module, _, name = setting["notifier"].rpartition(".")
-    kind = getattr(import_module(module), name)
-    if not (isinstance(kind, type) and issubclass(kind, BaseNotifier)):
-        raise TypeError(f"{setting['notifier']} is not a subclass of BaseNotifier")
-    return kind(**setting.get("arguments") or {})
-
-
-def _notify(setting: dict[str, Any], context: Context) -> None:
-    _notifier(setting)(context)

@@ -7,6 +7,7 @@ CREATE TABLE gate_tests (
     before DOUBLE,  -- The baseline's mean score, by the measure.
     after DOUBLE,  -- The new snapshot's mean score.
     p_value DOUBLE,  -- Of the one-sided paired t-test that it fell by more than the margin.
-    worse BOOLEAN,  -- Whether the fall is significant, which refuses the new snapshot.
-    measure VARCHAR  -- tune.measure, or nDCG@10 for a set that has no judgments for that.
+    worse BOOLEAN,  -- Whether the verdict is worse, which refuses the new snapshot.
+    measure VARCHAR,  -- tune.measure, or nDCG@10 for a set without judgments for that; or Answered.
+    verdict VARCHAR  -- no worse, worse or not known. NULL in what release 286a0ba built.
 );

@@ -8,5 +8,6 @@ CREATE TABLE query_log (
     milliseconds DOUBLE,  -- The search's time in the server, without its wait for a thread.
     cached BOOLEAN,  -- Whether the ranking came from the server's cache.
     filtered BOOLEAN,  -- Whether the search had metadata filters.
-    relaxed BOOLEAN  -- Whether quotes or site: were loosened to find anything.
+    relaxed BOOLEAN,  -- Whether quotes or site: were loosened to find anything.
+    opened VARCHAR[]  -- The documents among its hits that the caller read within a minute.
 );

@@ -15,8 +15,8 @@ SELECT
     query_set,
     measure,
     value,  -- The mean over the set's queries, from 0 to 1. Higher is better.
-    value - margin AS ci_low,  -- The low end of the mean's 95% t interval. NULL for one query.
-    value + margin AS ci_high,  -- The high end of the mean's 95% t interval. NULL for one query.
+    bounded(value - margin, 0) AS ci_low,  -- The low end of its 95% t interval. NULL for one query.
+    bounded(value + margin, 0) AS ci_high,  -- The high end of that interval. NULL for one query.
     margins.queries,  -- The number of queries.
     coalesce(model_labelled, false) AS model_labelled
 FROM margins

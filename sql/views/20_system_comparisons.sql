@@ -52,8 +52,8 @@ SELECT
     CASE side WHEN 1 THEN one ELSE two END AS system,
     CASE side WHEN 1 THEN two ELSE one END AS other,  -- The system that it is compared with.
     side * mean + 0 AS difference,  -- The mean of system minus the mean of other.
-    side * mean - margin AS ci_low,  -- The low end of the difference's 95% interval, uncorrected.
-    side * mean + margin AS ci_high,  -- The high end of the difference's 95% interval, uncorrected.
+    bounded(side * mean - margin, -1) AS ci_low,  -- The low end of the difference's 95% interval, uncorrected.
+    bounded(side * mean + margin, -1) AS ci_high,  -- The high end of the difference's 95% interval, uncorrected.
     p AS p_value,  -- Uncorrected. 1 if no query differs, and NULL if there is only one query.
     holm AS p_holm,  -- The p-value after Holm's correction over all pairs in the set and measure.
     coalesce(holm < 0.05, false) AS significant,  -- Whether p_holm is under 0.05.

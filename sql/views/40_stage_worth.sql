@@ -47,8 +47,8 @@ SELECT
     queries,  -- The number of queries.
     coalesce(model_labelled, false) AS model_labelled,
     gain,  -- The system's mean score, minus that without the stage. NULL if it was not measured.
-    gain - margin AS ci_low,  -- The low end of the gain's 95% paired t interval.
-    gain + margin AS ci_high,  -- The high end of the gain's 95% paired t interval.
+    bounded(gain - margin, -1) AS ci_low,  -- The low end of the gain's 95% paired t interval.
+    bounded(gain + margin, -1) AS ci_high,  -- The high end of the gain's 95% paired t interval.
     CASE
         WHEN covered < passages THEN 'unfinished'
         WHEN gain IS NULL THEN 'unknown'

@@ -142,8 +142,15 @@ class Synthetic(Settings):
 
 class MustFind(Settings):
     query: Name
-    docid: Name
+    docid: Name | None = Field(default=None, exclude_if=lambda given: given is None)
+    words: Name | None = Field(default=None, exclude_if=lambda given: given is None)
     k: int = Field(default=10, ge=1, le=1000)
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if not (self.docid or re.search(r"\w", self.words or "")):
+            raise ValueError("give the docid that the query must find, its words, or both")
+        return self
 
 
 class Gate(Settings):
@@ -151,6 +158,10 @@ class Gate(Settings):
     max_reject_rise: Share = 0.1
     margin: Share = 0.01
     synthetic_margin: Share = 0.05
+    max_loss: Share = 0.1
+    max_damage: Share = 0.05
+    max_fidelity_loss: Share = 0.02
+    if_unknown: Literal["publish", "hold"] = "publish"
     baseline: str | None = None
     must_find: OneOrMore[MustFind] = ()
 
@@ -190,6 +201,7 @@ class Airflow(Settings):
     retries: int = Field(default=2, ge=0)
     timeout_hours: float = Field(default=12, gt=0)
     on_failure: OneOrMore[Notifier] = ()
+    on_unknown: OneOrMore[Notifier] = ()
 
     @field_validator("schedule", "candidate_schedule")
     @classmethod

@@ -49,7 +49,7 @@ def test_commands_say_what_to_do_first(project, tmp_path):
 
 def test_a_build_with_no_judgments_publishes_and_says_so(project):
     outcome = project.write(ANIMALS).init("tune.enabled=false").build()
-    assert outcome.out.startswith("Published") and "Quality was not measured" in outcome.err
+    assert outcome.out.startswith("Published") and "measured only on generated" in outcome.err
     status = project.status()
     assert (status["documents"], status["passages"], status["rejected"]) == (5, 5, 0)
     assert status["age_seconds"] >= 0

@@ -3,7 +3,7 @@ import pytest
 from harness import ANIMALS, prose
 from scipy.stats import ttest_1samp
 
-from passagework.evaluation.comparison import p_worse
+from passagework.gating.verdicts import p_worse
 
 
 def test_a_query_with_no_hits_counts_as_zero(project):

@@ -27,7 +27,9 @@ FULL_RECIPE = {
     "sources": {"path": "documents"},
     "ingest": {"feed": True, "keep": "a", "drop": "b", "gitignore": False, "url_prefix": "c"}
     | {"formats": {"SUFFIX": "text"}},
-    "gate": {"must_find": {"query": "fox", "docid": "fox"}},
+    "gate": {"must_find": {"query": "fox", "docid": "fox", "words": "red"}},
+    "fused_graphs": True,
+    "expand": {"weight": 4, "prose_only": True},
     "airflow": {"on_failure": {"notifier": "some.Notifier"}},
     "systems": {
         "NAME": {

@@ -1,4 +1,5 @@
-from harness import ANIMALS
+from harness import ANIMALS, LOOPBACK, web_api
+from starlette.testclient import TestClient
 
 from passagework.judgments.queries import read_queries
 from passagework.serving.tools import Tools
@@ -35,3 +36,20 @@ def test_logged_searches_reach_the_reports_and_a_queries_file(project, serving, 
     project.run("report")
     page = (project.root / "report.html").read_text()
     assert "5 searches" in page and "&lt;unicorn&gt;" in page
+
+
+def test_what_agents_open_becomes_a_query_set(project):
+    project.write(ANIMALS).init("tune.enabled=false", "synthetic.passages=0").build()
+    assert "No agent has read" in project.run("judge", "--opened").err
+    tools = Tools(project.root, log_queries=True)
+    with TestClient(web_api(tools), LOOPBACK) as web:
+        for query in ("fox or owl", "krill", "bees"):
+            web.post("/search", json={"query": query})
+        web.post("/read", json={"passage_id": "owl#0"})
+        for docid in ("whale", "camel"):
+            web.post("/get_document", json={"docid": docid})
+    tools.close()
+    assert "2 judgments for 2 queries, model-labelled" in project.run("judge", "--opened").out
+    project.build()
+    assert project.score("best", "R@100", "opened") == 1
+    assert project.latest("evidence_ranks", "DISTINCT docid") == [("owl",), ("whale",)]

@@ -58,8 +58,6 @@ def test_a_fault_at_any_point_loses_nothing(scene, tmp_path, fault, points):
         assert served[-1] in (old, new), point
         assert project.sql("SELECT count(*) FROM passages") == [(5,)], point
 
-        for leftover in project.root.rglob(".*.tmp*"):
-            os.utime(leftover, (1, 1))
         project.build()
         assert project.rankings(QUERIES) == new, point
         assert project.sql("SELECT status FROM snapshots") == [("published",)] * 2, point

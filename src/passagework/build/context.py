@@ -48,12 +48,20 @@ class Plan(BaseModel, frozen=True):
     """A digest of everything besides the documents that a snapshot depends on."""
     pointer: int
     parent: Manifest | None
+    unreadable: str | None = None
+    """The served snapshot, if not even its manifest can be read. There is then no parent."""
     damaged: tuple[str, ...]
     """The parent's damaged files."""
+    settles: bool = False
+    """Whether it builds the workspace in earnest, and so may settle an earlier refusal."""
     erasing: bool = False
     """Whether it replaces the parent for a purge, and so may keep no trace of what that had."""
     tier: int = Tier.ALL
     """The models of any later tier wait for a later step."""
+
+    @property
+    def served(self) -> str | None:
+        return self.parent.snapshot_id if self.parent else self.unreadable
 
     @property
     def has_work(self) -> bool:

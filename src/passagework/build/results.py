@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from passagework.systems import System
-from passagework.workspace.manifest import Coverage, Score, SourceCounts
+from passagework.workspace.manifest import Coverage, Score, SourceCounts, Verdict
 
 
 class Result(BaseModel, frozen=True):
@@ -81,6 +81,10 @@ class Covered(Result, frozen=True):
 class Checked(Result, frozen=True):
     objections: tuple[str, ...]
     """Those that the run was told to overrule."""
+
+
+class Weighed(Result, frozen=True):
+    verdict: Verdict
 
 
 class Validated(Checked, frozen=True):

@@ -8,9 +8,9 @@ from passagework.build.caches import LEDGER, PARSED
 from passagework.build.context import Build
 from passagework.build.job import all_jobs
 from passagework.recipe import Recipe
-from passagework.reports import facts
-from passagework.workspace import cache, tables
-from passagework.workspace.files import remove_tree, share
+from passagework.reports import facts, packing
+from passagework.workspace import cache, newer_fields, tables
+from passagework.workspace.files import is_orphaned, remove_tree, share, user_cache
 from passagework.workspace.heartbeat import is_alive
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import DamagedError, is_being_read, reader_marks
@@ -27,10 +27,17 @@ def clear_leftovers(workspace: Workspace) -> None:
     for folder in (workspace.cache, workspace.facts):
         for path in folder.rglob(".*.tmp"):
             path.unlink()
-    # Other commands write these without the lease, so only what is long dead is removed.
-    for path in [*workspace.root.glob(".*.tmp*"), *workspace.root.glob("*/.*.tmp")]:
-        if not is_alive(path):
+    # Other commands write these without the lease, so only what is surely dead is removed.
+    for path in [
+        *workspace.root.glob(".*.tmp*"),
+        *workspace.root.glob("*/.*.tmp"),
+        *workspace.root.glob("purges/*/.*.tmp"),
+    ]:
+        if is_orphaned(path) or not is_alive(path):
             remove_tree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    for path in filter(is_orphaned, user_cache().glob(".*.tmp*")):
+        remove_tree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    packing.finish(workspace)
     finished = facts.finished_snapshots(workspace)
     for snapshot_id in set(workspace.snapshot_ids()) - finished:
         remove_tree(workspace.snapshots / snapshot_id)
@@ -62,6 +69,7 @@ def remove_snapshot(workspace: Workspace, snapshot_id: str, scratch: Path) -> No
     scratch.mkdir(parents=True, exist_ok=True)
     remove_tree(folder.rename(scratch / snapshot_id))
     remove_tree(reader_marks(folder))
+    newer_fields.forget(workspace, snapshot_id)
 
 
 def keep_compared(build: Build, variant: str, kind: str = "") -> None:
@@ -122,3 +130,4 @@ def prune_caches(workspace: Workspace, scratch: Path) -> None:
             keys = tables.scan(uses[folder.name])
             db.execute(f"CREATE TABLE live AS SELECT DISTINCT key FROM {keys}")
             cache.prune(folder, db, "live")
+            cache.compact(folder, db)

@@ -1,15 +1,26 @@
 """Turning a draft into a snapshot, whether it is to be published or not."""
 
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
 
 from passagework.build import retention
 from passagework.build.context import Build
-from passagework.build.results import Checked, Covered, Documents, Passages, Scores, TextIndex
+from passagework.build.results import (
+    Checked,
+    Covered,
+    Documents,
+    Passages,
+    Scores,
+    TextIndex,
+    Weighed,
+)
 from passagework.errors import RefusedError
 from passagework.hashing import file_digest
-from passagework.reports import facts, page
+from passagework.reports import facts, packing, page
+from passagework.validation import data_docs
+from passagework.workspace import newer_fields
 from passagework.workspace.files import sync, write_text
 from passagework.workspace.manifest import Manifest
 from passagework.workspace.snapshot import MANIFEST
@@ -27,12 +38,16 @@ def seal(build: Build, refusal: str | None) -> Manifest:
     folder = build.workspace.snapshots / plan.snapshot_id
     if not folder.exists():  # Or an earlier attempt at this task got this far.
         (build.draft / MANIFEST).unlink(missing_ok=True)
+        verdict = next((one.verdict for one in build.results(Weighed)), None)
+        if verdict:
+            data_docs.add_verdict(build.draft / "data_docs", verdict.label, passed=not refusal)
         manifest = Manifest(
             code_version=version("passagework"),
             snapshot_id=plan.snapshot_id,
             parent_id=plan.parent.snapshot_id if plan.parent else None,
             created_at=plan.created_at,
             refusal=refusal,
+            verdict=verdict,
             warnings=build.warnings,
             recipe=plan.recipe.model_dump(mode="json"),
             setup=build.setup,
@@ -55,20 +70,28 @@ def seal(build: Build, refusal: str | None) -> Manifest:
 
 
 def tidy_up(build: Build) -> None:
+    build.lease.check()
+    packing.pack(build.workspace, build.scratch)
     page.write_report(build.workspace)
     build.lease.check()
     retention.apply(build.workspace, build.recipe, build.scratch)
 
 
-def refuse(build: Build, reasons: list[str]) -> NoReturn:
+def refuse(build: Build, reasons: list[str], details: Sequence[str] = ()) -> NoReturn:
+    """`details` are told, and not stored."""
     manifest = seal(build, "; ".join(reasons))
-    tidy_up(build)
-    message = f"Refused {manifest.snapshot_id}: {manifest.refusal}."
     if current := build.workspace.pointer.current():
+        newer_fields.note_refusal(build.workspace, current.snapshot_id)
+    tidy_up(build)
+    message = "\n".join([f"Refused {manifest.snapshot_id}: {manifest.refusal}.", *details])
+    if current:
         message += f"\n{current.snapshot_id} keeps serving."
     if manifest.documents:
         command = f"passagework publish {build.workspace.root} {manifest.snapshot_id}"
-        message += f"\nTo publish it on purpose: {command}"
+        message += (
+            f"\nFix the cause and build again, or publish it on purpose: {command}"
+            "\nIn Airflow, trigger the operate DAG and choose Publish a refused snapshot."
+        )
     raise RefusedError(message)
 
 

@@ -12,13 +12,14 @@ class NextStep(Result, frozen=True):
     tier: int
 
 
-def first_tier(recipe: Recipe, parent: Manifest | None) -> int:
+def first_tier(recipe: Recipe, parent: Manifest | None, *, is_new: bool) -> int:
     """A build starts with no model, or else with the first that the served snapshot lacks."""
     minutes = recipe.budget.minutes
     if not recipe.publish.early or minutes == 0 or (parent and minutes):
         return Tier.ALL
     if parent is None:
-        return Tier.WORDS
+        # The gate would hold a step without models against what an unreadable snapshot scored.
+        return Tier.WORDS if is_new else Tier.ALL
     return min((one.tier for one in parent.coverage if not one.is_whole), default=Tier.ALL)
 
 

@@ -9,24 +9,29 @@ from passagework.errors import InputError
 from passagework.evaluation import llm_judge, sheets
 from passagework.evaluation.own_sets import OwnSet
 from passagework.evaluation.pooling import Pair, pool
+from passagework.hashing import digest
 from passagework.indexes.catalog import Catalog
 from passagework.judgments.queries import read_queries
 from passagework.models import hub, server
 from passagework.models.memo import Memos
 from passagework.progress import say
+from passagework.reports import database
 from passagework.reports.formats import counted
+from passagework.workspace import tables
 from passagework.workspace.root import Workspace
 
 _MAX_DEPTH = 100
+_AGENTS = "that searched"
 
 
 def judge(arguments: Namespace) -> None:
     workspace = Workspace(arguments.directory)
-    if bool(arguments.queries) == bool(arguments.filled):
-        raise InputError("--model and --export need --queries FILE, and --import takes none.")
+    if bool(arguments.queries) == bool(arguments.filled or arguments.opened):
+        raise InputError("--model and --export need --queries FILE. The other ways take none.")
     if not 1 <= arguments.depth <= _MAX_DEPTH:
         raise InputError(f"--depth must be between 1 and {_MAX_DEPTH}, not {arguments.depth}.")
     action = _import if arguments.filled else _export if arguments.export else _ask
+    action = _opened if arguments.opened else action
     print(action(workspace, arguments))
 
 
@@ -65,6 +70,24 @@ def _ask(workspace: Workspace, arguments: Namespace) -> str:
     own.save()
     skipped = f"Skipped {counted(len(unread), 'answer')} without a grade. " if unread else ""
     return skipped + _saved(workspace, own, f", model-labelled by {arguments.model}")
+
+
+def _opened(workspace: Workspace, arguments: Namespace) -> str:
+    """The log holds all that it ever did, so the set is made anew each time."""
+    name = arguments.name or "opened"
+    OwnSet(workspace, name, _AGENTS, arguments.replace)  # It refuses to replace another judge's.
+    own = OwnSet(workspace, name, _AGENTS, replace=True)
+    workspace.current()
+    workspace.purges.require_finished()
+    database.refresh(workspace)
+    with database.connect(workspace.reports) as db:
+        for query, docids in db.execute(tables.sql_file("stages/opened")).fetchall():
+            for docid in docids:
+                own.add(Pair(f"log-{digest(query)[:12]}", query, docid), 1)
+    if not own.qrels:
+        raise InputError("No agent has read a hit yet. Run `passagework serve` with --log-queries.")
+    own.save()
+    return _saved(workspace, own, ", model-labelled by what agents opened")
 
 
 def _export(workspace: Workspace, arguments: Namespace) -> str:

@@ -157,6 +157,9 @@ def _parser() -> argparse.ArgumentParser:
     how.add_argument("--model", metavar="NAME", help="ask this model for the grades")
     how.add_argument("--export", type=Path, metavar="SHEET", help="write an .xlsx or .csv to grade")
     how.add_argument("--import", dest="filled", type=Path, metavar="SHEET", help="read one back")
+    how.add_argument(
+        "--opened", action="store_true", help="take the hits that agents went on to read"
+    )
     judge.add_argument("--endpoint", metavar="URL", help="the model's OpenAI-compatible server")
     judge.add_argument(
         "--depth", type=int, default=10, metavar="N", help="documents from each system (default 10)"
@@ -207,6 +210,12 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument(
         "--q-learning", action="store_true", help="a navigator also learns from its own walks"
     )
+
+    check = command("check", "check", "save a search that went well, for every build to pass")
+    check.add_argument("query", metavar="QUERY")
+    check.add_argument("--words", metavar="TEXT", help="one of its passages must hold these")
+    check.add_argument("--docid", help="it must find this document")
+    check.add_argument("-k", type=int, default=5, metavar="N", help="among so many (default 5)")
 
     command("report", "report", "write DIR/report.html, which opens offline")
 

@@ -11,7 +11,8 @@ from passagework.terminal import one_line, table
 from passagework.workspace import outlook
 from passagework.workspace.candidate import Candidate, read_candidate
 from passagework.workspace.lease import Lease
-from passagework.workspace.manifest import Coverage
+from passagework.workspace.manifest import FIRST, Coverage, Verdict
+from passagework.workspace.refusals import standing_refusal
 from passagework.workspace.released import predates_defaults
 from passagework.workspace.root import Workspace
 
@@ -33,7 +34,7 @@ def describe(workspace: Workspace) -> dict[str, Any]:
         snapshot = workspace.snapshot(move.snapshot_id, brief=True)
         manifest = snapshot.manifest
         paces = outlook.live_paces(workspace) if busy else []
-        shown = {"created_at", "stale", "warnings", *state}
+        shown = {"created_at", "stale", "warnings", "verdict", *state}
         state = manifest.model_dump(mode="json", include=shown) | {
             "age_seconds": round((datetime.now(UTC) - manifest.created_at).total_seconds()),
             "held": move.held,
@@ -46,8 +47,8 @@ def describe(workspace: Workspace) -> dict[str, Any]:
             "leaderboard": [score.model_dump() for score in manifest.leaderboard],
         }
     refused = None
-    if kept and kept[-1] not in {move.snapshot_id for move in workspace.pointer.history()}:
-        newest = workspace.snapshot(kept[-1], brief=True).manifest
+    if standing := standing_refusal(workspace):
+        newest = workspace.snapshot(standing, brief=True).manifest
         refused = newest.refusal and {"snapshot_id": newest.snapshot_id, "reason": newest.refusal}
     candidate = read_candidate(workspace.root)
     return state | {
@@ -73,6 +74,11 @@ def format_status(state: dict[str, Any]) -> str:
             ("Passages", f"{state['passages']:,}"),
             *(("Coverage", Coverage(**one).label) for one in state["coverage"]),
             *_ahead(state),
+            *[
+                ("Verdict", one_line(Verdict(**one).label))
+                for one in [state["verdict"]]
+                if one and one["outcome"] != FIRST
+            ],
             ("Systems", ", ".join(state["systems"])),
             ("Folder", state["path"]),
             ("Kept", ", ".join(state["snapshots"])),

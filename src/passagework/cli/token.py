@@ -44,7 +44,7 @@ def _row(access: Access) -> tuple[str, ...]:
 def _add(workspace: Workspace, name: str, conditions: list[str], reports: bool) -> None:
     filters = read_filters(conditions)
     catalog = Catalog(workspace.snapshot(workspace.current().snapshot_id).folder)
-    documents = DocumentFilter(catalog)
+    documents = DocumentFilter(catalog.documents)
     passing = documents.matching(filters)
     for field in filters:
         if not documents.has_field(field):  # With != a misspelt field would show everything.

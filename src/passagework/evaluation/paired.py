@@ -28,4 +28,6 @@ def _test(gains: np.ndarray) -> Row:
     error = float(gains.std(ddof=1) / np.sqrt(len(gains)))
     margin = float(stdtrit(df, 0.975)) * error
     p_value = float(2 * stdtr(df, -abs(mean) / error) if error else not mean)
-    return counts | {"ci_low": mean - margin, "ci_high": mean + margin, "p_value": p_value}
+    # Every measure runs from 0 to 1, so no difference can be larger.
+    ends = {"ci_low": max(-1.0, mean - margin), "ci_high": min(1.0, mean + margin)}
+    return counts | ends | {"p_value": p_value}

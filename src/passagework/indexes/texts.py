@@ -40,9 +40,12 @@ class Texts:
                     chosen = texts.take(some - self._starts[group]).to_pylist()
                     yield list(zip(some.tolist(), chosen, strict=True))
 
-    def column(self, name: str) -> pa.ChunkedArray:
+    def columns(self, *names: str) -> pa.Table:
         with self._open() as file:
-            return file.read([name])[name]
+            return file.read(names)
+
+    def has(self, column: str) -> bool:
+        return column in self._footer.schema.names
 
     def _open(self) -> pq.ParquetFile:
         """Each caller has its own, since threads cannot share one."""

@@ -8,7 +8,8 @@ from passagework.errors import InputError, PassageworkError, UnreachableError, f
 from passagework.hashing import file_digest
 from passagework.mirror.store import Listing, Store
 from passagework.progress import say
-from passagework.reports import database
+from passagework.reports import database, facts
+from passagework.workspace import newer_fields
 from passagework.workspace.files import remove_tree, replacing, share, sync, write_text
 from passagework.workspace.root import FOLLOWED, RECIPE, Workspace, workspace_path
 from passagework.workspace.snapshot import Snapshot, is_being_read, reader_marks
@@ -55,6 +56,10 @@ class Follower:
         receipts = (name for name in listing.files if name.startswith("purges/receipts/"))
         if not all((self._root / name).exists() for name in receipts):
             self._drop_outdated_facts(workspace, listing)
+        self._renew_access(workspace, listing)
+        for path in filter(facts.is_of_builds, workspace.facts.glob("*/*.parquet")):
+            if path.relative_to(self._root).as_posix() not in listing.files:  # A pack has it now.
+                path.unlink()
         for prefix in ("facts/", "trained/", "pointer/", "purges/receipts/"):
             self._fetch_missing(listing, prefix)
         database.refresh(workspace)
@@ -66,6 +71,14 @@ class Follower:
                 workspace.staging.mkdir(exist_ok=True)
                 remove_tree(folder.rename(workspace.staging / "old"))
                 remove_tree(reader_marks(folder))
+                newer_fields.forget(workspace, snapshot_id)
+
+    def _renew_access(self, workspace: Workspace, listing: Listing) -> None:
+        path = newer_fields.path_of(workspace, listing.snapshot_id)
+        if (checksum := listing.files.get(path.relative_to(self._root).as_posix())) is None:
+            newer_fields.forget(workspace, listing.snapshot_id)
+        elif not path.exists() or file_digest(path) != checksum:
+            self._fetch(checksum, path)
 
     def _fetch_missing(self, listing: Listing, prefix: str) -> None:
         """From the end, since a server looks only for a journal's next number."""

@@ -4,12 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from passagework import progress
-from passagework.errors import InputError
+from passagework.errors import InputError, PassageworkError
 from passagework.hashing import file_digest
 from passagework.mirror.store import Listing, Store
 from passagework.recipe import Publish, Recipe
 from passagework.reports import facts
-from passagework.workspace import trained
+from passagework.workspace import newer_fields, trained
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import MANIFEST, DamagedError
@@ -52,7 +52,8 @@ def _origin(workspace: Workspace) -> str:
 def _listing(workspace: Workspace, move: Move) -> Listing:
     files = _snapshot_files(workspace, move.snapshot_id)
     # Only builds' facts: logged queries and agents' answers stay on this machine.
-    built = [path for path in facts.finished_files(workspace) if path.stem[0].isdigit()]
+    built = list(filter(facts.is_of_builds, facts.finished_files(workspace)))
+    built += filter(Path.exists, [newer_fields.path_of(workspace, move.snapshot_id)])
     models = _trained_files(workspace, move.snapshot_id)
     purges = [*workspace.purges.files("orders"), *workspace.purges.files("receipts")]
     for path in [*workspace.pointer.files()[: move.number], *built, *models, *purges]:
@@ -92,6 +93,14 @@ def _kept(workspace: Workspace) -> set[str]:
         with suppress(DamagedError):
             kept.update(_snapshot_files(workspace, snapshot_id).values())
     return kept
+
+
+def send_rules(workspace: Workspace, recipe: Recipe) -> None:
+    """For a run that publishes nothing, but may have changed who can see what is served."""
+    try:
+        send(workspace, recipe.publish)
+    except PassageworkError as error:
+        progress.say(f"Warning: publish.url is not up to date. {error}")
 
 
 def send_current(workspace: Workspace, recipe: Recipe | None = None) -> None:

@@ -10,10 +10,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from passagework.errors import InputError
-from passagework.indexes.catalog import Catalog
 
 type Filters = Mapping[str, Any]
 
@@ -45,8 +45,8 @@ def _in_order(order: str, value: str, bound: str) -> bool:
 
 
 class DocumentFilter:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, documents: pa.Table) -> None:
+        self._documents = documents
         self._values = lru_cache(32)(self._index_values)
         self.site = lru_cache(32)(self._site)
 
@@ -54,7 +54,7 @@ class DocumentFilter:
         """The documents that pass every condition. One that lacks a field passes only `not`."""
         if len(filters) > MAX_CONDITIONS:
             raise InputError(f"A search takes at most {MAX_CONDITIONS} filters.")
-        passing = np.ones(self._catalog.documents.num_rows, dtype=bool)
+        passing = np.ones(self._documents.num_rows, dtype=bool)
         for field, condition in filters.items():
             tests = condition if isinstance(condition, Mapping) else {"in": condition}
             for test, operand in tests.items():
@@ -64,7 +64,7 @@ class DocumentFilter:
     def has_field(self, field: str, among: np.ndarray | None = None) -> bool:
         """Whether any document has it, or any in that mask."""
         if field in OWN_FIELDS:
-            filled = pc.not_equal(self._catalog.documents[field], "").fill_null(False).to_numpy()
+            filled = pc.not_equal(self._documents[field], "").fill_null(False).to_numpy()
             return bool((filled if among is None else filled & among).any())
         return any(among is None or among[some].any() for some in self._values(field).values())
 
@@ -82,7 +82,7 @@ class DocumentFilter:
             ]
         else:
             raise InputError(f"Filter on {field}: use in, not, gt, gte, lt or lte, not {test!r}.")
-        passing = np.zeros(self._catalog.documents.num_rows, dtype=bool)
+        passing = np.zeros(self._documents.num_rows, dtype=bool)
         for value in chosen:
             passing[values.get(value, [])] = True
         return ~passing if test == "not" else passing
@@ -90,7 +90,7 @@ class DocumentFilter:
     def _index_values(self, field: str) -> dict[str, list[int]]:
         """The documents that have each value."""
         index: dict[str, list[int]] = {}
-        cells = self._catalog.documents[field if field in OWN_FIELDS else "metadata"]
+        cells = self._documents[field if field in OWN_FIELDS else "metadata"]
         for number, cell in enumerate(cells):
             value = cell.as_py() if field in OWN_FIELDS else json.loads(cell.as_py()).get(field)
             for text in texts_of(value):
@@ -99,7 +99,7 @@ class DocumentFilter:
 
     @cached_property
     def _places(self) -> list[tuple[str, str]]:
-        return [_place(url or "") for url in self._catalog.documents["url"].to_pylist()]
+        return [_place(url or "") for url in self._documents["url"].to_pylist()]
 
     def _site(self, site: str) -> np.ndarray:
         """Documents whose URL is on this host or one under it, and under this path."""

@@ -8,6 +8,8 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from cachetools import LRUCache
 
 from passagework import registry
@@ -43,7 +45,7 @@ class Searcher:
         self.setup = setup
         self.memos = memos
         self.catalog = Catalog(folder)
-        self.filter = DocumentFilter(self.catalog)
+        self.filter = DocumentFilter(self.catalog.documents)
         self.paths = Paths(self.catalog)
         self.links = Links(self.catalog)
         self.covered = Covered(folder)
@@ -58,11 +60,24 @@ class Searcher:
         self._derived: Any = LRUCache(_DERIVED)
         self._deriving = threading.Lock()
 
-    def restricted(self, purged: frozenset[str], filters: Filters | None = None) -> "Searcher":
-        """A view in which purged documents, and those that fail `filters`, do not exist."""
+    def restricted(
+        self, purged: frozenset[str], filters: Filters | None = None, newer: pa.Table | None = None
+    ) -> "Searcher":
+        """A view in which purged documents, and those that fail `filters`, do not exist.
+
+        `newer` has the fields that have changed since: see workspace/newer_fields.py.
+        """
         if not (purged or filters):
             return self
         catalog, visible = self.catalog, self.filter.matching(filters or {})
+        if filters and newer:
+            numbers = pc.index_in(newer["docid"], catalog.all_docids).fill_null(-1).to_numpy()
+            passing, published = (
+                DocumentFilter(newer).matching(filters),
+                newer["published"].to_numpy(),
+            )
+            visible[numbers[published & passing & (numbers >= 0)]] = True
+            visible[numbers[~passing & (numbers >= 0)]] = False
         own_ids = (docid for docid in purged if catalog.kept_id(docid) == docid)
         visible[[number for number in map(catalog.find, own_ids) if number is not None]] = False
         view = self._view(visible)

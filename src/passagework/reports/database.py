@@ -1,10 +1,13 @@
 """Making reports.duckdb from the facts, the pointer and the current snapshot."""
 
 import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from passagework.errors import PassageworkError
 from passagework.hashing import digest, file_digest
@@ -12,7 +15,7 @@ from passagework.reports import facts, schema
 from passagework.schemas import DOCUMENTS
 from passagework.workspace import tables
 from passagework.workspace.engines import OFFLINE
-from passagework.workspace.files import install_once, replacing, sync, user_cache
+from passagework.workspace.files import install_once, replacing, sync, temporary_name, user_cache
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 
@@ -36,11 +39,31 @@ def refresh(workspace: Workspace, *, force: bool = False) -> None:
         moves, files = workspace.pointer.history(), facts.finished_files(workspace)
         names = [f"{path.parent.name}/{path.name}" for path in files]
         # A purge changes facts, and not their names.
-        stamp = digest(len(moves), names, _definitions(), len(workspace.purges.files("receipts")))
+        receipts = len(workspace.purges.files("receipts"))
+        stamp = digest(len(moves), names, _definitions(), receipts, *facts.damaged(workspace))
         if not files or (_stamp(workspace.reports) == stamp and (attempt or not force)):
             return
-        with replacing(workspace.reports) as temporary:
-            _write(temporary, workspace, moves, files, stamp)
+        try:
+            with replacing(workspace.reports) as temporary, _writable(temporary) as path:
+                _write(path, workspace, moves, files, stamp)
+        except duckdb.Error:
+            facts.set_aside_damaged(workspace)
+            if facts.finished_files(workspace) == files:  # None was damaged, or packed meanwhile.
+                raise
+
+
+@contextmanager
+def _writable(path: Path) -> Iterator[Path]:
+    """DuckDB cannot write a database under a question mark, though it can read one."""
+    if "?" not in str(path):
+        yield path
+        return
+    elsewhere = temporary_name(user_cache() / path.name)
+    try:
+        yield elsewhere
+        shutil.move(elsewhere, path)
+    finally:
+        elsewhere.unlink(missing_ok=True)
 
 
 def connect(path: Path) -> tables.Database:
@@ -94,9 +117,9 @@ def _write(
             )
         for name in _MEASURED:
             db.execute(f"UPDATE {name} SET measure = 'nDCG@10' WHERE measure IS NULL")
-        for move in moves:
-            row = [move.number, move.at.replace(tzinfo=None), move.action, move.snapshot_id]
-            db.execute("INSERT INTO pointer_moves VALUES (?, ?, ?, ?)", row)
+        rows = [(m.number, m.at.replace(tzinfo=None), m.action, m.snapshot_id) for m in moves]
+        _insert(db, "pointer_moves", rows)
+        _insert(db, "damaged_facts", [(name,) for name in facts.damaged(workspace)])
         current = moves[-1] if moves else None
         state = [current and current.snapshot_id, bool(current and current.held), stamp]
         db.execute("INSERT INTO report_state VALUES (?, ?, ?)", state)
@@ -105,11 +128,21 @@ def _write(
         db.execute("COMMIT; CHECKPOINT")
 
 
+def _insert(db: tables.Database, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+    if rows:
+        columns = list(zip(*rows, strict=True))
+        db.register("given", pa.table({str(n): some for n, some in enumerate(columns)}))
+        db.execute(f"INSERT INTO {table} FROM given")
+        db.unregister("given")
+
+
 def _copy_contents(db: tables.Database, workspace: Workspace, snapshot_id: str) -> None:
     try:
         snapshot = workspace.snapshot(snapshot_id)
     except PassageworkError:
         return  # The history is still worth having, and the next build replaces the snapshot.
+    if not tables.scalar(db, "SELECT count(*) FROM builds WHERE snapshot_id = ?", [snapshot_id]):
+        facts.insert_build(db, snapshot.manifest)  # Its own file was damaged.
     names = {name: f"{name}.parquet" for name in ("documents", "passages", "expansions")}
     if all(map(snapshot.is_intact, names.values())):
         scans = {name: tables.scan([snapshot.folder / file]) for name, file in names.items()}

@@ -8,7 +8,8 @@ class Subject:
         self._db = db
         self.current = self.row("FROM snapshots WHERE is_current")
         newest = self.rows("FROM snapshots ORDER BY snapshot_id DESC LIMIT 1")[0]
-        self.refused = newest if newest["status"] == "refused" else None
+        lapsed = self.row("FROM lapsed_refusals WHERE snapshot_id = ?", newest["snapshot_id"])
+        self.refused = newest if newest["status"] == "refused" and not lapsed else None
         # Scores are those of what is served. Changes, problems and time are those of the build
         # that the reader has to act on.
         self.build = self.refused or self.current or newest

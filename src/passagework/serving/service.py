@@ -94,7 +94,9 @@ class Service:
 
         def work() -> tuple[dict[str, Any], str]:
             served = self.served(access)
-            return TOOLS[tool].run(served.searcher, asked), served.id
+            if "docid" in (reply := TOOLS[tool].run(served.searcher, asked)):
+                self.tools.note_reading(served, reply["docid"])
+            return reply, served.id
 
         return await self.call(tool, work)
 

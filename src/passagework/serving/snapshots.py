@@ -18,6 +18,7 @@ from passagework.models.memo import Memos
 from passagework.progress import say
 from passagework.ranking.request import Request
 from passagework.ranking.search import Answer, search
+from passagework.workspace import newer_fields
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 from passagework.workspace.tokens import EVERYTHING, Access
@@ -42,6 +43,7 @@ class Served:
         self.searcher = self._whole = open_snapshot(workspace, snapshot, memos)
         self.access = EVERYTHING
         self._purges, self._purged = workspace.purges, 0
+        self._workspace, self._rules = workspace, newer_fields.path_of(workspace, self.id)
         self._views: Any = LRUCache(_VIEWS)
         self._sight = ""
         self._cache: Any = LRUCache(_CACHE_CHARS, getsizeof=lambda cached: cached.size)
@@ -57,9 +59,13 @@ class Served:
                 return self
             view = copy.copy(self)
             view.access = access
-            view._sight = sight = json.dumps([self._purged, access.filters])
+            rules = access.filters and newer_fields.version(self._rules)
+            view._sight = sight = json.dumps([self._purged, access.filters, rules])
             if sight not in self._views:
-                self._views[sight] = self._whole.restricted(self._purges.docids(), access.filters)
+                changed = newer_fields.read(self._workspace, self.id) if rules else None
+                self._views[sight] = self._whole.restricted(
+                    self._purges.docids(), access.filters, changed
+                )
             view.searcher = self._views[sight]
             return view
 

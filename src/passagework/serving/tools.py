@@ -130,6 +130,8 @@ class Tools:
         if self._log:
             self._log.add(
                 query,
+                served.access.name,
+                [hit.docid for hit in found[: len(hits)]],
                 snapshot_id=served.id,
                 system=system,
                 hits=len(hits),
@@ -148,6 +150,7 @@ class Tools:
         if (number := served.searcher.find(docid)) is None:
             return None
         document = served.searcher.catalog.document(number)
+        self.note_reading(served, document.docid)
         pieces = budget.split(document.text, PART_TOKENS)
         if part is None and len(document.text.encode()) > WHOLE_TOKENS * budget.TOKEN_BYTES:
             part = 1
@@ -163,6 +166,10 @@ class Tools:
         if part < len(pieces):
             found["notes"] = [f"This is part {part} of {len(pieces)}. Ask for part {part + 1}."]
         return found | {"part": part, "text": pieces[part - 1]}
+
+    def note_reading(self, served: Served, docid: str) -> None:
+        if self._log:
+            self._log.note_reading(served.access.name, docid)
 
     def get_links(
         self, docid: str, part: int | None = None, *, served: Served | None = None

@@ -10,7 +10,7 @@ import lxml.html
 from lxml.html import HtmlElement
 from lxml.html import builder as tags
 
-from passagework.workspace.files import compiled_templates, remove_tree
+from passagework.workspace.files import compiled_templates, remove_tree, write_text
 
 # The stock pages load scripts, styles and a time-stamped logo from other sites, and have
 # controls that work only with those scripts, most of them in the sidebar.
@@ -94,6 +94,18 @@ def make_offline(folder: Path) -> None:
     pages[Path("index.html")].body[:] = _index(pages)
     for path, page in pages.items():
         (folder / path).write_bytes(lxml.html.tostring(page, doctype="<!DOCTYPE html>"))
+
+
+def add_verdict(folder: Path, verdict: str, *, passed: bool) -> None:
+    """Every check can pass, and the gate still refuse the snapshot."""
+    if (path := folder / "index.html").exists():
+        page = lxml.html.document_fromstring(path.read_bytes())
+        for earlier in page.xpath("//*[@id = 'gate']"):  # Left by a task that was then retried.
+            earlier.drop_tree()
+        word, tone = ("Passed the gate.", "success") if passed else ("The gate objected.", "danger")
+        said = tags.B(word, tags.CLASS(f"text-{tone}")), f" Its verdict: {verdict}"
+        page.body.insert(1, tags.P(*said, id="gate"))
+        write_text(path, lxml.html.tostring(page, doctype="<!DOCTYPE html>").decode())
 
 
 def _index(pages: dict[Path, HtmlElement]) -> list[HtmlElement]:

@@ -20,7 +20,7 @@ from passagework.progress import say
 from passagework.recipe import Recipe
 from passagework.reports import database, facts
 from passagework.sources.listing import list_files
-from passagework.workspace import trained
+from passagework.workspace import newer_fields, trained
 from passagework.workspace.files import share, write_text
 from passagework.workspace.manifest import Manifest, Tier
 from passagework.workspace.pointer import Move
@@ -59,6 +59,8 @@ def begin(
             send(workspace, recipe.publish)
     move = workspace.pointer.current()
     if move and move.held:
+        if not dry:  # An earlier release's rollback left none.
+            newer_fields.renew(workspace, move.snapshot_id)
         raise NothingToDo(
             f"Held at {move.snapshot_id} since a rollback, so nothing was built. "
             f"To publish again: passagework release {workspace.root}"
@@ -66,7 +68,7 @@ def begin(
     known = {None, *workspace.snapshot_ids(), *workspace.purges.erased_snapshots()}
     if recipe.gate.baseline not in known:
         raise InputError(f"gate.baseline: there is no snapshot {recipe.gate.baseline}.")
-    fix_plan(build, recipe, options, move, pin=not dry, tier=tier)
+    fix_plan(build, recipe, options, move, pin=not dry, tier=tier, settles=not dry)
 
 
 def fix_plan(
@@ -77,6 +79,7 @@ def fix_plan(
     *,
     pin: bool = True,
     tier: int | None = Tier.ALL,
+    settles: bool = False,
 ) -> None:
     """Plan to build `recipe` on top of the snapshot that `move` names, or from nothing."""
     workspace = build.workspace
@@ -101,8 +104,10 @@ def fix_plan(
             ),
             pointer=move.number if move else 0,
             parent=parent,
+            unreadable=move.snapshot_id if move and not parent else None,
             damaged=damaged,
-            tier=steps.first_tier(recipe, parent) if tier is None else tier,
+            settles=settles,
+            tier=steps.first_tier(recipe, parent, is_new=not move) if tier is None else tier,
         )
     )
     save_judged(build.table("judgments"), judged)

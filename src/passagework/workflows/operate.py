@@ -4,6 +4,7 @@ from passagework.errors import InputError
 from passagework.mirror.sending import send_current
 from passagework.ranking.searcher import searched
 from passagework.reports import facts, page
+from passagework.workspace import newer_fields
 from passagework.workspace.pointer import Action
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import mark_as_read
@@ -13,9 +14,11 @@ def override(workspace: Workspace, snapshot_id: str | None) -> str:
     """Publish a kept snapshot on purpose: by default, the newest, if it was refused."""
     kept = sorted(facts.finished_snapshots(workspace) & set(workspace.snapshot_ids()))
     if snapshot_id is None:
-        if not kept or kept[-1] in _published(workspace):
+        if not kept or not workspace.snapshot(kept[-1], brief=True).manifest.refusal:
             raise InputError("The last snapshot was not refused. Name the snapshot to publish.")
-        snapshot_id = kept[-1]
+        snapshot_id, move = kept[-1], workspace.pointer.current()
+        if move and move.snapshot_id == snapshot_id and not move.held:
+            raise InputError(f"{snapshot_id}, the last that was refused, is already being served.")
     if not workspace.snapshot(snapshot_id).manifest.documents:
         raise InputError(f"{snapshot_id} has no documents, so it cannot be published.")
     _point_at(workspace, "override", snapshot_id)
@@ -57,6 +60,7 @@ def _point_at(workspace: Workspace, action: Action, snapshot_id: str) -> None:
     move, snapshot = workspace.pointer.current(), workspace.snapshot(snapshot_id)
     mark_as_read(snapshot.folder, snapshot)
     snapshot.require(searched(), checksums=False)
+    newer_fields.renew(workspace, snapshot_id)
     workspace.pointer.move(move.number if move else 0, action, snapshot_id)
     page.write_report(workspace)
     send_current(workspace)

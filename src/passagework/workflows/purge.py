@@ -21,6 +21,8 @@ from passagework.recipe import Publish
 from passagework.reports import database, facts, page
 from passagework.reports.formats import counted
 from passagework.workflows import replace, runner
+from passagework.workspace import newer_fields
+from passagework.workspace.files import remove_tree
 from passagework.workspace.root import Workspace
 from passagework.workspace.tables import Row
 
@@ -74,6 +76,8 @@ def erase(workspace: Workspace, docids: Sequence[str]) -> Path:
 def _erase(build: Build, docids: frozenset[str]) -> Row:
     workspace, scratch = build.workspace, build.scratch
     retention.clear_leftovers(workspace)
+    facts.set_aside_damaged(workspace)
+    remove_tree(workspace.facts / facts.DAMAGED)  # There is no telling what those files hold.
     traces, move = trace(workspace, docids, scratch), workspace.pointer.current()
     current = workspace.snapshot(move.snapshot_id) if move else None
     rest = open_for_use(workspace, current, Memos()) if current else None
@@ -100,6 +104,8 @@ def _erase(build: Build, docids: frozenset[str]) -> Row:
     counts |= stores.of_stages(workspace, traces, scratch)
     build.lease.check()
     stores.snapshots(workspace, traces, scratch)
+    for kept in workspace.snapshot_ids():
+        newer_fields.carry(workspace, kept, kept, docids)
     counts["cache_entries"] = stores.model_outputs(workspace, traces, scratch)
     stores.leftovers(workspace)
     if facts.finished_snapshots(workspace):

@@ -14,11 +14,12 @@ from passagework.build.context import Build, Options, Plan
 from passagework.build.results import Documents, Scores, Tuned, Validated
 from passagework.errors import PassageworkError
 from passagework.evaluation.judgments import Judged, load_judged, save_judged, without_purged
+from passagework.gating import totals
 from passagework.recipe import Budget, Recipe
-from passagework.reports import schema
+from passagework.reports import facts, schema
 from passagework.tuning import choice
 from passagework.workflows import begin, runner
-from passagework.workspace import tables, trained
+from passagework.workspace import newer_fields, tables, trained
 from passagework.workspace.files import share
 from passagework.workspace.pointer import Action, Move
 from passagework.workspace.snapshot import Snapshot
@@ -48,7 +49,7 @@ def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
     build.save_plan(plan.model_copy(update={"recipe": no_models}))
     judged = (one for one in load_judged(old.folder / "judgments.parquet") if not quotes(one))
     save_judged(build.table("judgments"), without_purged(judged, workspace))
-    for name in (choice.FILE, trained.TRAINED_QUERIES):
+    for name in (choice.FILE, trained.TRAINED_QUERIES, *[totals.FILE] * (not old.manifest.refusal)):
         if path := build.parent_file(name):
             share(path, build.draft / name)
     _take_documents(build, old, purged)
@@ -61,6 +62,7 @@ def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
 
     build.save_plan(plan)
     manifest = sealing.seal(Build(workspace, build.run), sealing.objections(build))
+    newer_fields.carry(workspace, old.id, plan.snapshot_id, purged)
     action: Action = "rollback" if move.held else "override" if manifest.refusal else "publish"
     return workspace.pointer.move(move.number, action, plan.snapshot_id).snapshot_id
 
@@ -75,10 +77,9 @@ def _take_documents(build: Build, old: Snapshot, purged: frozenset[str]) -> None
         definitions = dict(schema.statements("tables"))
         for name in (*_CARRIED, "document_changes"):
             db.execute(definitions[name])
-            filed = build.workspace.facts / name / f"{old.id}.parquet"
-            if name in _CARRIED and filed.exists():
-                rows = f"SELECT * EXCLUDE (part) FROM {tables.scan([filed])}"
-                db.execute(f"INSERT INTO {name} BY NAME {rows}")
+            if name in _CARRIED and (filed := facts.table_of_build(build.workspace, name, old.id)):
+                db.register("filed", filed)
+                db.execute(f"INSERT INTO {name} BY NAME FROM filed")
         db.execute(tables.sql_file("stages/leave_out"))
         for name in (*_CARRIED, "document_changes"):
             rows = f"SELECT * EXCLUDE (snapshot_id) FROM {name}"

@@ -22,7 +22,7 @@ if __name__ == "__main__":
 
 from passagework.build import steps
 from passagework.build.context import Build, Options
-from passagework.build.results import Outcome, Shard, Sharded
+from passagework.build.results import Outcome, Shard, Sharded, Weighed
 from passagework.build.stage import NothingToDo, Stage
 from passagework.errors import InputError, report_failure
 from passagework.reports import comparisons, training
@@ -30,7 +30,7 @@ from passagework.training.options import Options as TrainingOptions
 from passagework.workflows import begin, candidate, compare, operate, runner
 from passagework.workspace.candidate import read_candidate
 from passagework.workspace.files import remove_tree
-from passagework.workspace.manifest import Tier
+from passagework.workspace.manifest import UNKNOWN, Tier
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 
@@ -43,6 +43,8 @@ class Answer(TypedDict, total=False):
     """Ends the run here, as a success."""
     off: list[str]
     """The stages that this run does without."""
+    unknown: str
+    """For the notifiers, if a snapshot was published that is not known to be no worse."""
     then: dict[str, Any]
     """The `conf` of a run that should follow this one."""
 
@@ -172,7 +174,15 @@ def _stage(build: Build, stage: Stage, shard: int | None) -> Answer:
     if isinstance(result, Sharded):
         return {"value": [{"number": one.number, "label": one.label} for one in result.shards]}
     if isinstance(result, Outcome):
-        return {"message": result.message, "value": {"snapshot_id": build.plan.snapshot_id}}
+        answer: Answer = {
+            "message": result.message,
+            "value": {"snapshot_id": build.plan.snapshot_id},
+        }
+        for verdict in (one.verdict for one in build.results(Weighed)):
+            answer["value"]["verdict"] = verdict.outcome
+            if verdict.outcome == UNKNOWN:
+                answer["unknown"] = result.message
+        return answer
     return {}
 
 

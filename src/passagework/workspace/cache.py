@@ -1,7 +1,8 @@
 """Write-once caches of finished work, as Parquet files with a `key` column."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -14,9 +15,17 @@ from pydantic import BaseModel
 from passagework.hashing import digest, file_digest
 from passagework.progress import say
 from passagework.workspace.files import sync, temporary_name
-from passagework.workspace.tables import Database, TableWriter, count_rows, padded, scan
+from passagework.workspace.tables import (
+    Database,
+    TableWriter,
+    count_rows,
+    padded,
+    scan,
+    write_batches,
+)
 
 _COMMIT_SECONDS = 30
+_SMALL_PARTS, _SMALL_BYTES = 8, 4 << 20
 
 
 class Cache:
@@ -138,6 +147,36 @@ def prune(folder: Path, db: Database, live: str) -> None:
         dead = db.sql(query).to_arrow_table()["key"].combine_chunks()
         if len(dead):
             rewrite(part, partial(_without, dead))
+
+
+def compact(folder: Path, db: Database) -> None:
+    """Merge small parts once there are many. A kill leaves keys twice, which `view` allows for."""
+    parts, by_schema = cache_parts(folder), defaultdict(list)
+    for part in parts if len(parts) > _SMALL_PARTS else ():
+        if part.stat().st_size < _SMALL_BYTES:
+            by_schema[pq.read_schema(part)].append(part)
+    for schema, small in by_schema.items():
+        if len(small) > _SMALL_PARTS:
+            db.execute(
+                "CREATE OR REPLACE TABLE firsts AS "
+                f"SELECT key, min(part) AS part FROM {scan(parts)} GROUP BY key"
+            )
+            write_batches(merged := temporary_name(folder / "part"), schema, _standing(small, db))
+            kept = _name_part(merged, order=small[0].stem.partition("-")[0])
+            for part in set(small) - {kept}:
+                part.unlink()
+            return  # The list of parts is out of date, and another build will take the rest.
+
+
+def _standing(parts: list[Path], db: Database) -> Iterator[pa.RecordBatch]:
+    """Their rows, but for those whose key an earlier part has."""
+    for part in parts:
+        own = db.sql("SELECT key FROM firsts WHERE part = ?", params=[str(part)]).to_arrow_table()
+        with pq.ParquetFile(part) as file:
+            for group in range(file.num_row_groups):
+                table = file.read_row_group(group)
+                keys = own["key"].combine_chunks()
+                yield from table.filter(pc.is_in(table["key"], keys)).to_batches()
 
 
 def _without(keys: pa.Array, table: pa.Table) -> pa.Table:

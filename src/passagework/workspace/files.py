@@ -1,20 +1,42 @@
 """Writing files so that a kill or a full disk never leaves half of one."""
 
 import os
+import re
 import shutil
+import socket
 import uuid
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import psutil
 from platformdirs import user_cache_path
 
 
 def temporary_name(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f".{uuid.uuid4().hex}.tmp")
+    return path.with_name(f".{_machine()}{os.getpid():08x}{uuid.uuid4().hex[:16]}.tmp")
+
+
+def is_orphaned(path: Path) -> bool:
+    """Whether a temporary name was given by a process on this machine that has ended."""
+    owner = re.match(rf"\.{_machine()}([0-9a-f]{{8}})", path.name)
+    return bool(owner and not psutil.pid_exists(int(owner[1], 16)))
+
+
+def host() -> str:
+    """Containers can share a host name, but a process id means something in one namespace only."""
+    namespace = Path("/proc/self/ns/pid")
+    return socket.gethostname() + (f" {namespace.readlink()}" if namespace.is_symlink() else "")
+
+
+@cache
+def _machine() -> str:
+    return f"{zlib.crc32(host().encode()):08x}"
 
 
 def sync(path: Path) -> None:

@@ -1,7 +1,6 @@
 """The lease that keeps two builds of one workspace apart."""
 
 import os
-import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from pydantic import BaseModel
 
 from passagework.errors import BusyError
 from passagework.progress import say
+from passagework.workspace.files import host
 from passagework.workspace.heartbeat import EXPIRY_SECONDS, Heartbeat, is_alive
 from passagework.workspace.journal import Journal
 
@@ -25,18 +25,12 @@ class Holder(BaseModel, frozen=True):
     """It ends its work early if another run waits."""
 
     def has_died(self) -> bool:
-        if self.pid is None or self.host != _host():
+        if self.pid is None or self.host != host():
             return False
         try:
             return bool(psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE)
         except psutil.NoSuchProcess:
             return True
-
-
-def _host() -> str:
-    """Containers can share a host name, but a process id means something in one namespace only."""
-    namespace = Path("/proc/self/ns/pid")
-    return socket.gethostname() + (f" {namespace.readlink()}" if namespace.is_symlink() else "")
 
 
 class Lease:
@@ -82,7 +76,7 @@ class Lease:
             time.sleep(1)
         self._wanted(number).unlink(missing_ok=True)
         pid = os.getpid() if whole_build else runner
-        me = Holder(run=self._run, host=_host(), pid=pid, yields=yields)
+        me = Holder(run=self._run, host=host(), pid=pid, yields=yields)
         if not self._journal.append(number, me.model_dump_json()):
             raise BusyError("Another run has just started to build this workspace.")
         self.check()

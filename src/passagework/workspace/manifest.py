@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import IntEnum
 from functools import cache
-from typing import Any
+from typing import Any, Final, Literal
 
 from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
@@ -118,6 +118,22 @@ class Coverage(Stored, frozen=True):
         return f"{name}: {self.covered:,} of {self.passages:,} {self.unit}, {share}%"
 
 
+type Outcome = Literal["first", "no worse", "worse", "not known"]
+FIRST: Final = "first"
+NO_WORSE: Final = "no worse"
+WORSE: Final = "worse"
+UNKNOWN: Final = "not known"
+
+
+class Verdict(Stored, frozen=True):
+    outcome: Outcome
+    reason: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.outcome}. {self.reason[0].upper()}{self.reason[1:]}."
+
+
 class Manifest(Stored, frozen=True):
     format_version: int = FORMAT_VERSION
     code_version: str
@@ -125,6 +141,8 @@ class Manifest(Stored, frozen=True):
     parent_id: str | None
     created_at: datetime
     refusal: str | None
+    verdict: Verdict | None = None
+    """The gate's, if the snapshot came before it."""
     documents: int
     passages: int
     rejected: int

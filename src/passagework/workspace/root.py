@@ -18,10 +18,7 @@ FOLLOWED = "followed"  # Marks a folder that `serve --follow` keeps.
 
 
 def workspace_path(directory: str | os.PathLike[str]) -> Path:
-    path = Path(directory).expanduser().resolve()
-    if "?" in str(path):
-        raise InputError(f"DuckDB cannot write under {path}. Use a path without a question mark.")
-    return path
+    return Path(directory).expanduser().resolve()
 
 
 class Workspace:

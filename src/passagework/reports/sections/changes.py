@@ -9,11 +9,13 @@ _HISTORY = 60
 _GATE = """
     SELECT gate_tests.*, model_labelled
     FROM gate_tests LEFT JOIN query_sets USING (snapshot_id, query_set)
-    WHERE snapshot_id = ? ORDER BY worse DESC, model_labelled, baseline_id DESC, query_set
+    WHERE snapshot_id = ? ORDER BY worse DESC, model_labelled, baseline_id DESC, query_set,
+        measure = 'Answered'
 """
+_TOTALS = "FROM gate_totals WHERE snapshot_id = ? AND since <> ? ORDER BY query_set"
 _GAINS = """
     SELECT after - before AS gain FROM query_changes
-    WHERE snapshot_id = ? AND baseline_id = ? AND query_set = ?
+    WHERE snapshot_id = ? AND baseline_id = ? AND query_set = ? AND measure = ?
 """
 _REGRESSIONS = """
     SELECT * FROM regressions WHERE snapshot_id = ?
@@ -41,12 +43,13 @@ def changes(subject: Subject) -> dict[str, Any] | None:
         return None
     tests, gains = subject.rows(_GATE, snapshot_id), []
     if tests:
-        plotted = tests[0]["baseline_id"], tests[0]["query_set"]
+        plotted = tests[0]["baseline_id"], tests[0]["query_set"], tests[0]["measure"]
         gains = gain_bars(subject, _GAINS, snapshot_id, *plotted)
     worst = f"SELECT * FROM ({_REGRESSIONS}) ORDER BY after - before, query_set, query_id"
     return {
         "counts": counts,
         "tests": tests,
+        "totals": subject.rows(_TOTALS, snapshot_id, counts["parent_id"]),
         "gains": gains,
         "regressions": subject.first(10, worst, snapshot_id),
         "settings": subject.first(12, _SETTINGS, snapshot_id),

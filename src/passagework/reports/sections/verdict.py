@@ -4,8 +4,12 @@ from typing import Any
 
 from passagework.reports.formats import clip, counted, p_value, score
 from passagework.reports.subject import Subject
+from passagework.workspace.manifest import NO_WORSE, UNKNOWN
 from passagework.workspace.tables import Row
 
+SYNTHETIC = "synthetic"
+# The verdict and what to do next say this already.
+_SAID = ("Quality was not measured, as", "Quality was measured only")
 _TWINS = """
     FROM system_comparisons
     WHERE query_set = ? AND system = ? AND measure = 'nDCG@10' AND wins + losses = 0 ORDER BY other
@@ -17,13 +21,21 @@ def verdict(subject: Subject) -> dict[str, Any]:
     checks = subject.rows("FROM checks WHERE snapshot_id = ?", snapshot_id)
     warnings = subject.rows("FROM warnings WHERE snapshot_id = ?", snapshot_id)
     tone, sentence = _judge(subject)
+    gate = (
+        None if subject.refused else subject.row("FROM verdicts WHERE snapshot_id = ?", snapshot_id)
+    )
+    is_unknown = bool(gate and gate["verdict"] == UNKNOWN)
     return {
-        "tone": tone,
+        "tone": "unsure" if is_unknown else tone,
+        "gate": gate if gate and gate["verdict"] in (NO_WORSE, UNKNOWN) else None,
+        "unjudged": not subject.refused
+        and (subject.headline or {}).get("query_set", SYNTHETIC) == SYNTHETIC,
+        "damaged": [row["file"] for row in subject.rows("FROM damaged_facts")],
         "sentence": sentence,
         "held": subject.rows("FROM report_state")[0]["held"],
         "checks": len(checks),
         "failed": [check for check in checks if not check["success"]],
-        "warnings": [warning["message"] for warning in warnings],
+        "warnings": [one["message"] for one in warnings if not one["message"].startswith(_SAID)],
     }
 
 
@@ -40,7 +52,7 @@ def _judge(subject: Subject) -> tuple[str, str]:
         result += f", and is {_lead(choice)}"
     if choice["model_labelled"]:
         sentence = f"Quality was measured only on model-labelled queries: “best” {result}."
-        if choice["query_set"] == "synthetic" and choice["rival"] and choice["difference"] < 0:
+        if choice["query_set"] == SYNTHETIC and choice["rival"] and choice["difference"] < 0:
             sentence += " Generated queries favour plain BM25, so that is no reason to switch."
         return "unsure", sentence
     default = ", the default" if choice["system"] == "best" else ""
