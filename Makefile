@@ -25,7 +25,8 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 bench: $(READY)
-	for name in first_search nightly many_files speed expansion expansion_gain scale quality gate methods serving training filings ocr; do \
+	for name in first_search nightly many_files speed expansion expansion_gain scale quality \
+		gate kills choice tools methods serving training filings ocr; do \
 		$(BIN)/python -m benchmarks.$$name || exit 1; \
 	done
 
