@@ -23,6 +23,7 @@ import org.apache.lucene.search.MatchAllDocsQuery;
 import org.apache.lucene.search.PrefixQuery;
 import org.apache.lucene.search.Query;
 import org.apache.lucene.search.TermQuery;
+import org.apache.lucene.util.BitUtil;
 import org.apache.lucene.util.BytesRef;
 
 /**
@@ -33,6 +34,7 @@ import org.apache.lucene.util.BytesRef;
  */
 public final class Slices extends Analyzer {
   private static final String FIELD = "text";
+  private static final long ONES = 0x0101010101010101L;
   private static final int MOST_BYTES = 8 << 20;
 
   @Override
@@ -60,6 +62,8 @@ public final class Slices extends Analyzer {
     ByteBuffer numbers = ByteBuffer.wrap(wanted).order(ByteOrder.nativeOrder());
     ByteArrayOutputStream held = new ByteArrayOutputStream();
     held.writeBytes(ints(0));
+    // Other letters are slow to fold, and only two oddities, such as the Kelvin sign, become ASCII.
+    boolean isPlain = needs.chars().allMatch(unit -> unit < 128);
     long size = 0;
     for (LeafReaderContext leaf : reader.leaves()) {
       BinaryDocValues texts = null, offsets = null;
@@ -73,8 +77,8 @@ public final class Slices extends Analyzer {
         texts.advanceExact(number - leaf.docBase);
         BytesRef text = texts.binaryValue();
         size += text.length;
-        String folded = new String(fold(text), ISO_8859_1);
-        if (groups.stream().allMatch(group -> group.stream().anyMatch(folded::contains))) {
+        String folded = new String(isPlain ? foldAscii(text) : fold(text), ISO_8859_1);
+        if (holds(folded, groups)) {
           offsets.advanceExact(number - leaf.docBase);
           int offset = Integer.parseInt(offsets.binaryValue().utf8ToString());
           held.writeBytes(ints(number, offset, text.length));
@@ -83,6 +87,15 @@ public final class Slices extends Analyzer {
       }
     }
     return ByteBuffer.wrap(held.toByteArray()).put(ints(numbers.position() / Integer.BYTES)).array();
+  }
+
+  private static boolean holds(String text, List<List<String>> groups) {
+    for (List<String> group : groups) {
+      boolean any = false;
+      for (String needle : group) any = any || text.contains(needle);
+      if (!any) return false;
+    }
+    return true;
   }
 
   private static Query holding(byte[] needle) {
@@ -104,16 +117,25 @@ public final class Slices extends Analyzer {
         .toList();
   }
 
-  private static byte[] fold(BytesRef text) {
+  /** Eight bytes at a time. Adding to a byte's low seven bits carries into its high one. */
+  private static byte[] foldAscii(BytesRef text) {
     byte[] folded = Arrays.copyOfRange(text.bytes, text.offset, text.offset + text.length);
-    int seen = 0;
-    for (int at = 0; at < folded.length; at++) {
-      int unit = folded[at];
-      seen |= unit;
-      folded[at] = (byte) (unit | ((('A' - 1 - unit) & (unit - 'Z' - 1)) >> 8 & 32));
+    int at = 0;
+    for (; at + Long.BYTES <= folded.length; at += Long.BYTES) {
+      long eight = (long) BitUtil.VH_LE_LONG.get(folded, at), low = eight & 0x7F * ONES;
+      long capitals = low + (0x80 - 'A') * ONES & ~(low + (0x7F - 'Z') * ONES) & ~eight & 0x80 * ONES;
+      BitUtil.VH_LE_LONG.set(folded, at, eight | capitals >>> 2);
     }
-    if (seen >= 0) return folded;
+    for (; at < folded.length; at++) {
+      if (folded[at] >= 'A' && folded[at] <= 'Z') folded[at] += 'a' - 'A';
+    }
+    return folded;
+  }
+
+  private static byte[] fold(BytesRef text) {
+    byte[] folded = foldAscii(text);
     String whole = new String(folded, UTF_8);
+    if (whole.length() == folded.length) return folded;
     StringBuilder lower = new StringBuilder(whole.length());
     for (int at = 0, code; at < whole.length(); at += Character.charCount(code)) {
       code = whole.codePointAt(at);
