@@ -28,7 +28,7 @@ from passagework.ranking.searcher import Searcher, searched
 from passagework.reports import facts
 from passagework.reports.formats import clip
 from passagework.terminal import one_line
-from passagework.workspace import tables
+from passagework.workspace import newer_fields, tables
 from passagework.workspace.files import write_text
 from passagework.workspace.manifest import UNKNOWN, Manifest, SourceCounts, Tier
 
@@ -68,7 +68,8 @@ def _refuse(build: Build, reasons: list[str], findings: Findings) -> NoReturn:
     try:
         sealing.refuse(build, reasons, ["The queries that lost most:", *worst] * bool(worst))
     except RefusedError as refusal:
-        send_rules(build.workspace, build.recipe)
+        if (served := build.plan.served) and newer_fields.path_of(build.workspace, served).exists():
+            send_rules(build.workspace, build.recipe)
         if gaps := steps.waiting(build):
             steps.go_on(build, gaps)
             raise NothingToDo(f"{refusal}\nThe build goes on, as the next step may pass.") from None

@@ -5,13 +5,12 @@ from harness import Project
 
 WHOLE = "chunk.unit=document"
 RM3 = "systems.rm3.retrievers={kind: bm25, rm3: true}"
+BM25_ALONE = [f"{key}.enabled=false" for key in ("tune", "lexical", "document", "exact")]
 
 
 def build(folder, source, queries, qrels, *settings):
     project = Project(folder)
-    assignments = [
-        part for setting in (*settings, "tune.enabled=false") for part in ("--set", setting)
-    ]
+    assignments = [part for setting in (*settings, *BM25_ALONE) for part in ("--set", setting)]
     judged = ["--queries", queries, "--qrels", qrels]
     assert (
         project.run("init", "--source", source, *judged, "--preset", "lexical", *assignments)[0]

@@ -57,7 +57,8 @@ def test_they_go_through_the_dag_validation_tuning_search_build_and_purge(python
     project.judge({name[::-1]: [docid] for docid, name in NAMES.items()})
     project.judge({SECRET[::-1]: ["secret"]}, "other")
     settings = "--preset", "lexical", "--set", "toy.enabled=true", "--set", "airflow.retries=0"
-    command("init", "--source", project.corpus, *project._judged, *settings)
+    in_one_step = "--set", "publish.early=false"
+    command("init", "--source", project.corpus, *project._judged, *settings, *in_one_step)
 
     ran = python("-c", RUN_THE_DAG, project.root, tmp_path / "logs").splitlines()
     tasks = {line.split()[1] for line in ran if line.startswith("> ")}

@@ -129,7 +129,10 @@ def test_only_the_last_step_can_fail_a_build_and_the_report_names_the_cause(proj
     *_, published, finished = (
         run_step(request | {"step": step}) for step in ("lease", "begin", "publish", "finish")
     )
-    assert published["value"] == {"snapshot_id": project.status()["snapshot_id"]}
+    assert published["value"] == {
+        "snapshot_id": project.status()["snapshot_id"],
+        "verdict": "first",
+    }
     assert finished["then"]["tier"] == Tier.EMBEDDINGS and not server.requests
 
     refusals = project.build(expect=3).err

@@ -55,7 +55,8 @@ def describe(workspace: Workspace) -> dict[str, Any]:
         "busy": busy,
         "refused": refused,
         "snapshots": kept,
-        "candidate": candidate and candidate.model_dump(mode="json"),
+        "candidate": candidate
+        and candidate.model_dump(mode="json", exclude={"coverage": {"__all__": _AHEAD}}),
         "unfinished_purges": len(workspace.purges.unfinished()),
     }
 
