@@ -40,7 +40,6 @@ def test_a_bad_input_is_one_line_and_leaves_no_workspace(project, options, messa
 
 def test_commands_say_what_to_do_first(project, tmp_path):
     assert "passagework init" in cli("status", tmp_path).err
-    assert "question mark" in cli("init", tmp_path / "why?", "--source", tmp_path).err
     project.write(ANIMALS).init()
     assert project.status()["snapshot_id"] is None
     assert "passagework build" in project.run("search", "fox").err

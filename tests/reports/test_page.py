@@ -89,7 +89,7 @@ def test_every_chart_is_drawn_from_its_facts(facts):
     page = page_of(facts)
     assert "2 better, 1 worse, 1 the same" in text(page, "systems")
     assert set(page.xpath("//svg//title/text()")) >= {
-        "0.550, 95% interval 0.022 to 1.078",
+        "0.550, 95% interval 0.022 to 1.000",
         "best: 0.550, 120 ms",
         "k1 0.9, b 0.4: 0.350",
         "00001, published: 0.55",

@@ -53,7 +53,10 @@ def test_paired_tests_equal_scipys_with_holms_correction(facts, queries):
     expected, holm = {}, 0
     for place, ((a, b), test) in enumerate(sorted(tests.items(), key=lambda t: t[1].pvalue)):
         holm = min(1, max(holm, (len(tests) - place) * test.pvalue))
-        mean, (low, high) = (systems[a] - systems[b]).mean(), test.confidence_interval()
+        mean, (low, high) = (
+            (systems[a] - systems[b]).mean(),
+            np.clip(test.confidence_interval(), -1, 1),
+        )
         expected[a, b] = mean, low, high, test.pvalue, holm, holm < 0.05
         expected[b, a] = -mean, -high, -low, test.pvalue, holm, holm < 0.05
     rows = facts.sql(f"{TESTS} WHERE query_set = 'test' ORDER BY system, other")
@@ -68,7 +71,8 @@ def test_paired_tests_equal_scipys_with_holms_correction(facts, queries):
         ([1, 0.75], [0.75, 0.5], (0.25, 0.25, 0.25, 0, 0, True)),
         ([1, 0.2, 0.5], [1, 0.2, 0.5], (0, 0, 0, 1, 1, False)),
         ([1, 0.2], [1, 0.2], (0, 0, 0, 1, 1, False)),
-        ([1, 0], [0, 1], (0, -12.70620474, 12.70620474, 1, 1, False)),
+        ([1, 0], [0, 1], (0, -1, 1, 1, 1, False)),
+        ([0.51, 0.5], [0.5, 0.51], (0, -0.1270620474, 0.1270620474, 1, 1, False)),
     ],
 )
 def test_one_query_no_variance_and_identical_systems(facts, a, b, expected):

@@ -110,7 +110,7 @@ def test_only_protocol_reaches_stdout(zoo, ending):
         },
     ]
     # With this, Java writes to its standard output as it starts.
-    environment = os.environ | {"JAVA_TOOL_OPTIONS": "-Xlog:gc:stdout"}
+    environment = os.environ | {"_JAVA_OPTIONS": "-Xlog:gc:stdout"}
     command, pipe = [sys.executable, "-m", "passagework", "serve", zoo.root], subprocess.PIPE
     replies = []
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment) as server:

@@ -31,13 +31,14 @@ def test_questions_are_never_indexed_and_cannot_choose_between_families(project)
             f"{body['messages'][0]['content'].split()[-2]} ask{body['seed']}"
         )
         served = ("expand.model=writer", "expand.queries=1", "embed.model=embedder")
+        served += ("expand.prose_only=false",)  # These made-up words look like figures.
         project.write(DOCUMENTS).init(server.setting, *served, "rerank.enabled=false", preset="cpu")
         project.build()
     questions = [text for query_id, text in queries(project).items() if query_id.startswith("q")]
     assert len(questions) == 80
     indexed = {query for (query,) in project.sql("SELECT unnest(generated_queries) FROM passages")}
     assert not indexed & set(questions)
-    assert project.latest("tuning_trials", "DISTINCT step, doc2query") == [("lexical", 1)]
+    assert project.latest("tuning_trials", "DISTINCT step, doc2query") == [("lexical", 4)]
 
 
 @pytest.mark.parametrize(("rewritten", "status"), [(4, 0), (40, 3)])
@@ -46,4 +47,4 @@ def test_the_gate_works_without_judgments(project, rewritten, status):
     project.write(
         DOCUMENTS | {f"d{n}": f"Please log in to see page {n}." for n in range(rewritten)}
     )
-    assert ("model-labelled queries)" in project.build(expect=status).err) == bool(status)
+    assert ("over 80 model-labelled queries" in project.build(expect=status).err) == bool(status)
