@@ -46,10 +46,10 @@ def served(root: Path) -> Any:
 
 
 def history(root: Path) -> Any:
-    """Nothing is lost or doubled, and nothing is left lying about."""
+    """How many snapshots are on record, and how many checks each has."""
     with connect(root / "reports.duckdb") as db:
-        counts = "SELECT (SELECT count(*) FROM snapshots), (SELECT count(*) FROM checks)"
-        return db.execute(counts).fetchall(), list(root.rglob(".*.tmp*"))
+        checks = "SELECT count(suite) FROM snapshots LEFT JOIN checks USING (snapshot_id)"
+        return db.execute(f"{checks} GROUP BY snapshot_id").fetchall()
 
 
 def copy(source: Path, target: Path) -> Path:
@@ -120,7 +120,11 @@ def kills(total: int) -> None:
             status = run(command[0], root, *command[1:])
             faults.update(["not whole"] * (not is_whole) + [f"status {status}"] * bool(status))
             faults.update(["other rankings"] * (served(root) != new))
-            faults.update(["other history"] * (history(root) != expected))
+            faults.update(["temporary files"] * any(root.rglob(".*.tmp*")))
+            if (found := history(root)) != expected:
+                faults[
+                    "one more snapshot" if found == [*expected, expected[-1]] else "history"
+                ] += 1
             shutil.rmtree(root)
         report(
             f"Faults after {len(left)} kills of {name}", str(dict(faults) or 0), "none", not faults
