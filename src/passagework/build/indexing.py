@@ -7,7 +7,9 @@ import pyarrow as pa
 
 from passagework import progress
 from passagework.build.context import Build
+from passagework.build.results import Passages
 from passagework.build.searching import size_java
+from passagework.build.stage import Forecast
 from passagework.hashing import file_digest
 from passagework.indexes import catalog, faiss_writer
 from passagework.indexes.lucene_index import KEYS, ROWS
@@ -80,6 +82,22 @@ def write_lucene(
     save_array(build.draft / KEYS.format(name), keys)
     save_array(build.draft / ROWS.format(name), rows)
     return len(new), len(wanted) - len(new)
+
+
+def forecast(
+    build: Build,
+    changed: int,
+    bytes_per_character: float,
+    rate: float,
+    name: str,
+    *settings: object,
+) -> Forecast:
+    """For an index of the documents' text. `name` and `settings` are as for `write_lucene`."""
+    with build.database("documents") as db:
+        characters = tables.scalar(db, "SELECT sum(strlen(text)) FROM documents") or 0
+    if not build.declare(name, VERSION, *settings):
+        changed = build.result(Passages).passages
+    return Forecast(changed, bytes_per_character * characters, rate)
 
 
 def write_faiss(build: Build, db: tables.Database, name: str, kind: str, *, extends: bool) -> int:

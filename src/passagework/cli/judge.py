@@ -7,9 +7,8 @@ from pydantic import HttpUrl, ValidationError
 from passagework.corpus import open_for_use
 from passagework.errors import InputError
 from passagework.evaluation import llm_judge, sheets
-from passagework.evaluation.own_sets import OwnSet
+from passagework.evaluation.own_sets import OwnSet, logged_id
 from passagework.evaluation.pooling import Pair, pool
-from passagework.hashing import digest
 from passagework.indexes.catalog import Catalog
 from passagework.judgments.queries import read_queries
 from passagework.models import hub, server
@@ -83,7 +82,7 @@ def _opened(workspace: Workspace, arguments: Namespace) -> str:
     with database.connect(workspace.reports) as db:
         for query, docids in db.execute(tables.sql_file("stages/opened")).fetchall():
             for docid in docids:
-                own.add(Pair(f"log-{digest(query)[:12]}", query, docid), 1)
+                own.add(Pair(logged_id(query), query, docid), 1)
     if not own.qrels:
         raise InputError("No agent has read a hit yet. Run `passagework serve` with --log-queries.")
     own.save()

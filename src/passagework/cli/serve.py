@@ -7,7 +7,6 @@ import signal
 from argparse import Namespace
 
 from passagework.errors import InputError
-from passagework.hashing import digest
 from passagework.reports import database
 from passagework.workspace.root import Workspace
 
@@ -49,6 +48,8 @@ def serve(arguments: Namespace) -> None:
 
 
 def queries(arguments: Namespace) -> None:
+    from passagework.evaluation.own_sets import logged_id
+
     if arguments.limit < 1:
         raise InputError(f"--limit must be 1 or more, not {arguments.limit}.")
     workspace = Workspace(arguments.directory)
@@ -59,5 +60,5 @@ def queries(arguments: Namespace) -> None:
         rows = db.execute(frequent, [arguments.limit]).fetchall()
     if not rows:
         raise InputError("No searches are logged. Run `passagework serve` with --log-queries.")
-    for (query,) in rows:  # An id depends only on its text, so judgments outlast an export.
-        print(json.dumps({"_id": f"log-{digest(query)[:12]}", "text": query}))
+    for (query,) in rows:
+        print(json.dumps({"_id": logged_id(query), "text": query}))

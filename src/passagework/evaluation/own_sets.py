@@ -9,12 +9,18 @@ from typing import Self
 from passagework.errors import InputError
 from passagework.evaluation.judgments import FOLDER, MODEL_LABELLED, QRELS, QUERIES, SYNTHETIC
 from passagework.evaluation.pooling import Pair
+from passagework.hashing import digest
 from passagework.judgments.qrels import read_qrels
 from passagework.judgments.queries import read_queries
 from passagework.workspace.files import replacing, write_text
 from passagework.workspace.root import Workspace
 
 _WAYS_OUT = "Choose another --name, or give --replace to discard the set."
+
+
+def logged_id(query: str) -> str:
+    """It depends only on the text, so that judgments outlast an export of the query log."""
+    return f"log-{digest(query)[:12]}"
 
 
 def _judge_of(folder: Path) -> str | None:

@@ -21,7 +21,7 @@ _SNOWBALL = {
 }  # fmt: skip
 # In a query this short, such as `where clause`, every word is meant.
 _SHORT = 2
-_AROUND = "\"'‘’.,;:!?¿¡()[]"
+AROUND = "\"'‘’.,;:!?¿¡()[]"
 
 
 @cache
@@ -43,7 +43,7 @@ def telling(words: Sequence[str], languages: Iterable[str]) -> list[str]:
         return list(words)
     lists, kept = [_stop_words(language) for language in languages], []
     for before, word in zip([".", *words], words, strict=False):
-        bare = word.strip(_AROUND).replace("’", "'")
+        bare = word.strip(AROUND).replace("’", "'")
         within = bare[:1].isupper() and before[-1] not in ".!?:" and not re.match(r"I\b", bare)
         is_name = within or (len(bare) > 1 and bare.isupper())
         if bare and (is_name or not any(bare.lower() in one for one in lists)):

@@ -5,7 +5,7 @@ from collections import Counter
 import pyarrow.compute as pc
 
 from passagework.indexes import matching
-from passagework.indexes.stop_words import telling
+from passagework.indexes.stop_words import AROUND, telling
 from passagework.ranking import fields
 from passagework.ranking.filters import Filters
 from passagework.ranking.request import Request
@@ -13,7 +13,6 @@ from passagework.ranking.searcher import Searcher
 
 _MODIFIED = "file.modified"
 _WORDS, _SPELLED = 32, 3
-_AROUND = "\"'‘’.,;:!?¿¡()[]"
 
 
 def on_scope(
@@ -65,7 +64,7 @@ def on_words(request: Request, *, only_if_all: bool = False) -> list[str]:
     searcher = request.searcher
     words = matching.words_of(request.query.text)[:_WORDS]
     words = telling(words, searcher.lucene.languages or [searcher.setup.language])
-    words = list(dict.fromkeys(w.strip(_AROUND) for w in words if any(map(str.isalnum, w))))
+    words = list(dict.fromkeys(w.strip(AROUND) for w in words if any(map(str.isalnum, w))))
     missing = searcher.vocabulary.missing(words)
     if not missing or (only_if_all and len(missing) < len(words)):
         return []

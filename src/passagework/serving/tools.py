@@ -21,7 +21,7 @@ from passagework.serving.sessions import Session, Sessions
 from passagework.serving.snapshots import Served, Snapshots, citable
 from passagework.workspace.root import Workspace
 
-MAX_HITS = 100
+MAX_HITS = briefs.MAX_HITS
 MAX_SEARCH_CHARS = 200_000
 SNIPPET_TOKENS = 512
 PART_TOKENS = 4000

@@ -15,7 +15,7 @@ from passagework.build.stage import Forecast, Stage
 from passagework.indexes import matching
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.lucene_index import Clause, LuceneIndex
-from passagework.indexes.lucene_writer import VERSION, Field
+from passagework.indexes.lucene_writer import Field
 from passagework.indexes.ranked import Ranked
 from passagework.indexes.stop_words import telling
 from passagework.ranking.request import Prepared
@@ -49,11 +49,9 @@ def _write(build: Build) -> Indexed:
 
 
 def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecast:
-    with build.database("documents") as db:
-        characters = tables.scalar(db, "SELECT sum(strlen(text)) FROM documents") or 0
-    if not build.declare(_FOLDER, VERSION, matching.VERSION):
-        changed = build.result(Passages).passages
-    return Forecast(changed, _BYTES_PER_CHARACTER * characters, 16_000)
+    return indexing.forecast(
+        build, changed, _BYTES_PER_CHARACTER, 16_000, _FOLDER, matching.VERSION
+    )
 
 
 def _open(searcher: Searcher) -> LuceneIndex:

@@ -15,7 +15,6 @@ from passagework.build.stage import Forecast, Stage
 from passagework.indexes import exact_index
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.exact_index import FOLDER
-from passagework.indexes.lucene_writer import VERSION
 from passagework.indexes.ranked import NOTHING, Ranked
 from passagework.ranking import exact
 from passagework.ranking.patterns import literal
@@ -53,11 +52,7 @@ def _entries(db: tables.Database) -> Iterator[pa.RecordBatch]:
 
 
 def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecast:
-    with build.database("documents") as db:
-        characters = tables.scalar(db, "SELECT sum(strlen(text)) FROM documents") or 0
-    if not build.declare(FOLDER, VERSION):
-        changed = build.result(Passages).passages
-    return Forecast(changed, _BYTES_PER_CHARACTER * characters, 40_000)
+    return indexing.forecast(build, changed, _BYTES_PER_CHARACTER, 40_000, FOLDER)
 
 
 class _Exact(Signal):
