@@ -7,7 +7,8 @@ calls torch's older, TorchScript exporter, which is why pyproject.toml has an up
 import json
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,20 @@ def export(
     for layer in uneven:
         if layer.bias is None:
             layer.forward = partial(_by_token, layer.forward)
-    _trace(network, inputs[0], folder)
+    with _quietly():
+        _trace(network, inputs[0], folder)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter's complaints are no use to anyone, but the caller's own logging must go on."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)
 
 
 def _write(fused: Writer, uneven: list[Any], folder: Path) -> bool:
@@ -84,8 +98,6 @@ def _trace(network: torch.nn.Module, probe: tuple[Any, Any], folder: Path) -> No
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
     graphs = folder / Path(GRAPH).parent
-    logging.disable(logging.WARNING)
-    warnings.simplefilter("ignore")
     floats = fresh_folder(folder / "float")
     torch.onnx.export(
         network,
