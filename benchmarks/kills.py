@@ -1,7 +1,8 @@
 """What a kill leaves: `python -m benchmarks.kills [COUNT]`, or `--disk FOLDER` for a full disk.
 
 A command is stopped at random moments, and its workspace copied before it goes on. Each copy is
-what a kill at that moment would leave, so one run gives many. FOLDER must be on a file system of
+what a kill at that moment would leave, so one run gives many. Moments that leave the very same
+files are checked once. FOLDER must be on a file system of
 its own, of about 50 MB, which is then filled.
 """
 
@@ -77,7 +78,12 @@ def scenes() -> Iterator[tuple[str, Path, list[str]]]:
             return
 
 
-def moments(original: Path, command: list[str], count: int) -> list[Path]:
+def contents(root: Path) -> dict[Path, bytes]:
+    return {path: path.read_bytes() if path.is_file() else b"" for path in root.rglob("*")}
+
+
+def moments(original: Path, command: list[str], count: int) -> Counter[Path]:
+    """What the kills left, and how many of them left each."""
     copies: list[Path] = []
     fresh_folder(WORK / "kills-left")
     while len(copies) < count:
@@ -85,7 +91,8 @@ def moments(original: Path, command: list[str], count: int) -> list[Path]:
         line = [sys.executable, "-c", _SCRIPT, command[0], str(root), *command[1:]]
         quiet = subprocess.DEVNULL
         process = subprocess.Popen(line, stdout=quiet, stderr=quiet, start_new_session=True)
-        taken = []
+        taken: list[Path] = []
+        last = None
         while True:
             time.sleep(rng.expovariate(50))
             os.killpg(process.pid, signal.SIGSTOP)
@@ -95,11 +102,13 @@ def moments(original: Path, command: list[str], count: int) -> list[Path]:
             ):
                 break
             if any(root.glob("staging/*")) or any(root.glob("purges/orders/*")):  # It has begun.
-                taken.append(copy(root, WORK / "kills-left" / f"{len(copies)}-{len(taken)}"))
+                target, now = WORK / "kills-left" / f"{len(copies)}-{len(taken)}", contents(root)
+                taken.append(taken[-1] if now == last else copy(root, target))
+                last = now
             os.killpg(process.pid, signal.SIGCONT)
         process.wait()
         copies += taken
-    return rng.sample(copies, count)
+    return Counter(rng.sample(copies, count))
 
 
 def kills(total: int) -> None:
@@ -121,14 +130,10 @@ def kills(total: int) -> None:
             faults.update(["not whole"] * (not is_whole) + [f"status {status}"] * bool(status))
             faults.update(["other rankings"] * (served(root) != new))
             faults.update(["temporary files"] * any(root.rglob(".*.tmp*")))
-            if (found := history(root)) != expected:
-                faults[
-                    "one more snapshot" if found == [*expected, expected[-1]] else "history"
-                ] += 1
+            faults.update(["other history"] * (history(root) != expected))
             shutil.rmtree(root)
-        report(
-            f"Faults after {len(left)} kills of {name}", str(dict(faults) or 0), "none", not faults
-        )
+        what = f"Faults after {left.total()} kills of {name}, in {len(left)} states"
+        report(what, str(dict(faults) or 0), "none", not faults)
 
 
 def full_disk(folder: Path) -> None:

@@ -54,8 +54,8 @@ class Plan(BaseModel, frozen=True):
     """The parent's damaged files."""
     settles: bool = False
     """Whether it builds the workspace in earnest, and so may settle an earlier refusal."""
-    erasing: bool = False
-    """Whether it replaces the parent for a purge, and so may keep no trace of what that had."""
+    erasing: int = 0
+    """The last purge that it replaces the parent for. It may keep no trace of what that had."""
     tier: int = Tier.ALL
     """The models of any later tier wait for a later step."""
 

@@ -51,6 +51,7 @@ def seal(build: Build, refusal: str | None) -> Manifest:
             warnings=build.warnings,
             recipe=plan.recipe.model_dump(mode="json"),
             setup=build.setup,
+            erases=plan.erasing,
             inputs=build.inputs,
             files=_checksums(build.draft),
             passages=build.result(Passages).passages,

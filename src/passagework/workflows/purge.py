@@ -65,7 +65,7 @@ def erase(workspace: Workspace, docids: Sequence[str]) -> Path:
     if purges.unfinished():
         with runner.leased(workspace, "purge", patient=True) as build:
             if numbers := purges.unfinished():
-                purges.finish(numbers, _erase(build, purges.docids(numbers)))
+                purges.finish(numbers, _erase(build, purges.docids(numbers), numbers[-1]))
                 database.refresh(workspace)
             send(workspace, workspace.recipe().publish)
     else:
@@ -73,7 +73,7 @@ def erase(workspace: Workspace, docids: Sequence[str]) -> Path:
     return purges.last_receipt(set(docids))
 
 
-def _erase(build: Build, docids: frozenset[str]) -> Row:
+def _erase(build: Build, docids: frozenset[str], order: int) -> Row:
     workspace, scratch = build.workspace, build.scratch
     retention.clear_leftovers(workspace)
     facts.set_aside_damaged(workspace)
@@ -96,8 +96,11 @@ def _erase(build: Build, docids: frozenset[str]) -> Row:
     }
     counts = {"judgments": quotations.from_own_sets(workspace, traces, detector)}
     replacement = None
-    if move and move.snapshot_id in traces.snapshots:
-        replacement = replace.replace(build, move, quotes)
+    if current and current.manifest.erases == order:  # An earlier attempt got this far.
+        replacement = current.id
+        traces.snapshots = [one for one in traces.snapshots if one != replacement]
+    elif move and move.snapshot_id in traces.snapshots:
+        replacement = replace.replace(build, move, order, quotes)
     counts["report_rows"] = quotations.from_reports(workspace, traces, detector)
     counts["agent_records"] = quotations.from_agent_runs(workspace, traces, detector)
     counts["training_checkpoints"] = stores.checkpoints(workspace, traces)

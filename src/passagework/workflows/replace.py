@@ -27,7 +27,7 @@ from passagework.workspace.snapshot import Snapshot
 _CARRIED = ("rejects", "duplicates", "source_counts", "unread_pages", "tuning", "tuning_trials")
 
 
-def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
+def replace(build: Build, move: Move, order: int, quotes: Callable[[Judged], bool]) -> str:
     """Returns the new snapshot's id. Judged queries are left out if they `quote` what is purged."""
     workspace, now = build.workspace, datetime.now(UTC)
     old = workspace.snapshot(move.snapshot_id)
@@ -43,7 +43,7 @@ def replace(build: Build, move: Move, quotes: Callable[[Judged], bool]) -> str:
         pointer=move.number,
         parent=old.manifest,
         damaged=tuple(old.damaged_files()),
-        erasing=True,
+        erasing=order,
     )
     no_models = recipe.model_copy(update={"budget": Budget(minutes=0)})
     build.save_plan(plan.model_copy(update={"recipe": no_models}))

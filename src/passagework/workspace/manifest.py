@@ -154,6 +154,8 @@ class Manifest(Stored, frozen=True):
     analyzer: str
     leaderboard: tuple[Score, ...] = ()
     coverage: tuple[Coverage, ...] = ()
+    erases: int = 0
+    """If a purge made it, the number of purges that had been ordered by then."""
     inputs: dict[str, str]
     """For each part of the snapshot, a digest of what it was made from."""
     files: dict[str, tuple[int, str]]
