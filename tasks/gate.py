@@ -18,7 +18,6 @@ from passagework.gating import must_find, totals
 from passagework.gating.comparison import Comparison
 from passagework.gating.counts import source_damage
 from passagework.gating.findings import Findings
-from passagework.gating.reading import Reading
 from passagework.gating.renames import Renames
 from passagework.gating.stored import Stored
 from passagework.gating.totals import Totals
@@ -137,10 +136,8 @@ def _with_snapshot(
     new = (one for one in _once_rejected(build, baseline_id) if baseline.find(one) is None)
     draft = draft.restricted(frozenset(new))
     renames = Renames(baseline, draft, earlier.renamed, gate.max_shrink)
-    comparison, reading = (
-        Comparison(baseline, draft, renames, build.recipe),
-        Reading(baseline, draft, renames),
-    )
+    comparison = Comparison(baseline, draft, renames, build.recipe)
+    reading = comparison.reading
     compared = [(some, comparison.of(some)) for some in _sets(queries)]
     for some, found in compared:
         findings.weigh(baseline_id, some, found)

@@ -5,6 +5,8 @@ from dataclasses import replace
 import pytest
 from harness import ANIMALS, prose
 
+from passagework.gating.findings import Findings
+from passagework.gating.totals import Total, Totals
 from passagework.gating.verdicts import judge
 from passagework.parsing import fidelity
 from passagework.parsing.layout import paragraphs
@@ -263,3 +265,27 @@ def test_a_refusal_lapses_once_the_sources_are_put_back(served):
     assert "Nothing changed" in served.write(DOCUMENTS).build().out
     assert served.status()["refused"] is None and 'id="verdict" class="good"' in page.read_text()
     assert served.sql("SELECT max(ci_high) FROM system_scores") == [(1,)]
+
+
+def test_what_ordinary_edits_lose_must_be_proven_before_it_is_refused():
+    wandering = dict(enumerate([-0.16] * 6 + [0] * 34))
+    for gains, unexcused, grounds in (
+        (wandering, wandering, "1.5 times"),
+        (wandering, dict.fromkeys(wandering, 0), None),
+        (dict(enumerate([-0.16] * 16 + [0] * 24)), dict.fromkeys(wandering, 0), "more than gate."),
+    ):
+        findings = Findings(Gate())
+        findings.weigh_total(
+            "test", Total.model_construct(since="1", gains=gains, unexcused=unexcused)
+        )
+        assert [grounds in harm for harm in findings.harms] == [True] * bool(grounds)
+
+
+def test_an_edit_that_keeps_the_querys_words_is_left_out_of_the_stricter_total(served):
+    rivals = {
+        f"d{n + 20}": f"{DOCUMENTS[f'd{n + 20}']}{f' topic{n} subject{n}' * 3}" for n in (0, 1)
+    }
+    served.write(DOCUMENTS | rivals).build()
+    total = Totals.read(served.snapshot() / "totals.json").sets["test"]
+    assert sum(total.gains.values()) == pytest.approx(2 * (0.631 - 1), abs=0.01)
+    assert not any(total.unexcused.values())

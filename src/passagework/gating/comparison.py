@@ -1,8 +1,10 @@
 """Ranking the same queries in a baseline and in a draft."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import filterfalse, islice
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ import numpy as np
 from passagework.evaluation.grading import Grader
 from passagework.evaluation.judgments import SYNTHETIC, Judged, document_id
 from passagework.evaluation.measures import ANSWERED, MEASURES, PRIMARY, Scorer
+from passagework.gating.reading import Reading
 from passagework.gating.renames import Renames
 from passagework.indexes.catalog import Catalog
 from passagework.ranking.coverage import without
@@ -44,6 +47,8 @@ class Compared(NamedTuple):
     """By the measure that decides, and then by Answered if that is another."""
     among_shared: float = 0
     """Its gain in nDCG@10 if the documents that only one side has are left out."""
+    unexcused: float = 0
+    """The same if those with ordinary edits are left out too."""
 
 
 def by_unit(gains: Iterable[tuple[str, float]]) -> dict[str, float]:
@@ -57,6 +62,7 @@ class Comparison:
     def __init__(
         self, baseline: Searcher, draft: Searcher, renames: Renames, recipe: Recipe
     ) -> None:
+        self.reading = Reading(baseline, draft, renames)
         self._both = Grader(baseline, recipe.evaluate), Grader(draft, recipe.evaluate)
         self._baseline, self._draft, self._renames = baseline, draft, renames
         self._measure = recipe.tune.measure
@@ -101,7 +107,7 @@ class Comparison:
                     break
 
     def _compared(self, pair: tuple[Judged, Judged], measure: str, left_out: set[str]) -> Compared:
-        runs, scores, alone = [], [], []
+        runs, scores, shared = [], [], []
         for side, one, own in zip(
             self._both, pair, (self._renames.removed, self._renames.added), strict=True
         ):
@@ -110,8 +116,7 @@ class Comparison:
             runs.append(run := question.documents(request, best, DEPTH)[0])
             scorer = Scorer(question.qrels, [*{PRIMARY, measure}.intersection(MEASURES)])
             scores.append(scorer(run) | side.passage_scores(question, request, best))
-            shared = [docid for docid in run if docid not in own]
-            alone.append((scores[-1] if shared[:10] == run[:10] else scorer(shared))[PRIMARY])
+            shared.append((scorer, [docid for docid in run if docid not in own]))
         one, changes = pair[1], []
         for name in dict.fromkeys([measure, ANSWERED]):
             if all(name in side for side in scores):
@@ -122,7 +127,11 @@ class Comparison:
                 )
         is_generated = one.query_set == SYNTHETIC
         unit = self._draft.catalog.kept_id(next(iter(one.qrels))) if is_generated else one.query_id
-        return Compared(unit, changes, alone[1] - alone[0])
+        gain = _gain(shared, lambda _: False)
+        if is_generated or not gain:
+            return Compared(unit, changes, gain, gain)
+        is_excused = cache(lambda docid: self.reading.is_ordinary_edit(docid, one.query))
+        return Compared(unit, changes, gain, _gain(shared, is_excused))
 
     def _explain(
         self, judged: Judged, old: list[str], new: list[str]
@@ -151,6 +160,13 @@ class Comparison:
         else:
             cause = "passage boundaries or corpus statistics changed"
         return docid, before, after, cause
+
+
+def _gain(sides: list[tuple[Scorer, list[str]]], is_left_out: Callable[[str], bool]) -> float:
+    before, after = (
+        scorer(list(islice(filterfalse(is_left_out, run), 10)))[PRIMARY] for scorer, run in sides
+    )
+    return after - before
 
 
 def _rank(run: list[str], catalog: Catalog, docid: str) -> int | None:

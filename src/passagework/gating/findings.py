@@ -7,7 +7,7 @@ from passagework.evaluation.judgments import SYNTHETIC, Judged
 from passagework.evaluation.measures import PRIMARY
 from passagework.gating.comparison import Change, Compared, by_unit
 from passagework.gating.totals import Total
-from passagework.gating.verdicts import judge, margin_of
+from passagework.gating.verdicts import judge, judge_drift, margin_of
 from passagework.recipe import Gate
 from passagework.workspace.manifest import FIRST, NO_WORSE, UNKNOWN, WORSE, Verdict
 from passagework.workspace.tables import Row
@@ -74,13 +74,15 @@ class Findings:
         """A set that this one build has already harmed is not named twice."""
         if not total.gains or any(one["worse"] and one["query_set"] == name for one in self.tests):
             return
-        test = judge(list(total.gains.values()), name, self._gate, lasting=True)
+        gains = list((total.unexcused or total.gains).values())
+        test = judge(gains, name, self._gate, lasting=True)
+        if test.verdict != WORSE and total.unexcused:
+            test = judge_drift(gains := list(total.gains.values()), self._gate)
         if test.verdict == WORSE:
             basis = "documents' generated queries" if name == SYNTHETIC else "queries"
             self.harms.append(
-                f"{PRIMARY} on {name!r} has lost {-fmean(total.gains.values()):.3f} in all since "
-                f"{total.since}, which is {test.grounds.removeprefix('by ')}, over "
-                f"{len(total.gains):,} {basis}"
+                f"{PRIMARY} on {name!r} has lost {-fmean(gains):.3f} in all since {total.since}, "
+                f"which is {test.grounds.removeprefix('by ')}, over {len(gains):,} {basis}"
             )
 
     def verdict(self, *, is_first: bool) -> Verdict:

@@ -38,15 +38,23 @@ class Reading:
     def fault(self, docid: str) -> str | None:
         """What is wrong with an edited document's new text, if it is no sound rewriting."""
         if docid not in self._faults:
-            ids = self._renames.in_baseline(docid), docid
-            old, new = (
-                side.catalog.document(side.catalog.find(one) or 0).text
-                for side, one in zip((self._baseline, self._draft), ids, strict=True)
-            )
-            self._faults[docid] = self._fault(old, new, *ids)
+            self._faults[docid] = self._fault(self._renames.in_baseline(docid), docid)
         return self._faults[docid]
 
-    def _fault(self, old: str, new: str, old_id: str, new_id: str) -> str | None:
+    def is_ordinary_edit(self, docid: str, query: str) -> bool:
+        """Whether it was soundly edited, and kept most of the query's words that it held."""
+        if self._draft.catalog.find(docid) is None or not self.is_edited(docid):
+            return False
+        terms = self._draft.lucene.terms
+        old, new = (set(terms(query)).intersection(terms(text)) for text in self._texts(docid))
+        return (not old or 2 * len(old & new) > len(old)) and not self.fault(docid)
+
+    def _texts(self, docid: str) -> list[str]:
+        sides = (self._baseline, self._renames.in_baseline(docid)), (self._draft, docid)
+        return [side.catalog.document(side.catalog.find(one) or 0).text for side, one in sides]
+
+    def _fault(self, old_id: str, new_id: str) -> str | None:
+        old, new = self._texts(new_id)
         before, after = WORD.findall(old.lower()), WORD.findall(new.lower())
         if len(before) < _FEWEST_WORDS:
             return None

@@ -21,11 +21,13 @@ class Total(BaseModel, frozen=True):
     since: str
     """The snapshot that the gains are counted from."""
     gains: dict[str, float]
+    unexcused: dict[str, float] | None = None
+    """For judged queries, the gains without what ordinary edits did."""
 
     @property
     def is_loss(self) -> bool:
-        """Only such a total is carried on, so that a gain is never spent on a later loss."""
-        return sum(self.gains.values()) < -1e-9
+        """Only such a total is carried on."""
+        return min(sum(one.values()) for one in (self.gains, self.unexcused or {})) < -1e-9
 
 
 class Totals(BaseModel, frozen=True):
@@ -55,7 +57,9 @@ class Totals(BaseModel, frozen=True):
         tonight = by_unit((one.unit, one.among_shared) for one in compared)
         if name != SYNTHETIC:
             gains = {unit: earlier.gains.get(unit, 0) + gain for unit, gain in tonight.items()}
-            return Total(since=earlier.since, gains=gains)
+            before = earlier.unexcused or earlier.gains
+            rest = {one.unit: before.get(one.unit, 0) + one.unexcused for one in compared}
+            return Total(since=earlier.since, gains=_loss(gains), unexcused=_loss(rest))
         # A damaged document loses its queries, and must not lose its debt with them.
         owed = {now: gain for old, gain in earlier.gains.items() if gain and (now := present(old))}
         gains = {}
@@ -63,4 +67,9 @@ class Totals(BaseModel, frozen=True):
             if reading.is_edited(docid) and not reading.fault(docid):
                 continue  # Its queries were about text that was rightly rewritten.
             gains[docid] = owed.get(docid, 0) + tonight.get(docid, 0)
-        return Total(since=earlier.since, gains=gains)
+        return Total(since=earlier.since, gains=_loss(gains))
+
+
+def _loss(gains: dict[str, float]) -> dict[str, float]:
+    """A gain is never spent on a later loss."""
+    return gains if sum(gains.values()) < 0 else dict.fromkeys(gains, 0)

@@ -17,6 +17,8 @@ ENOUGH = 30
 _SIGNIFICANCE = 0.05
 # A generated query stops working when its passage is rewritten, however rightly.
 _GENERATED_SIGNIFICANCE = 0.01
+# A total that wanders is tested night after night, from its highest point.
+_NIGHTLY_SIGNIFICANCE = 0.005
 # A running total that is surely a loss is refused at this many margins, so that it never gets to 2.
 _SLOW = 1.5
 _Z = 1.645
@@ -56,6 +58,16 @@ def judge(gains: Sequence[float], query_set: str, gate: Gate, *, lasting: bool =
     if len(gains) >= ENOUGH and 1 - p_value < _SIGNIFICANCE:
         return Test(NO_WORSE, p_value, "")
     return Test(UNKNOWN, p_value, _remedy(gains, abs(margin - loss), generated))
+
+
+def judge_drift(gains: Sequence[float], gate: Gate) -> Test:
+    """A running total of judged queries that ordinary edits are part of, so that it wanders."""
+    p_value = p_worse(gains, gate.margin)
+    if p_value < _NIGHTLY_SIGNIFICANCE:
+        return Test(WORSE, p_value, f"by more than gate.margin (p = {p_value:.2g})")
+    if -np.mean(gains) >= max(gate.max_loss, 2 * gate.margin) > 0:
+        return Test(WORSE, p_value, f"by gate.max_loss ({gate.max_loss:g}) or more")
+    return Test(UNKNOWN, p_value, "")
 
 
 def _remedy(gains: Sequence[float], gap: float, generated: bool) -> str:
