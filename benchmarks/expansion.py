@@ -18,10 +18,10 @@ import numpy as np
 from benchmarks import stock
 from benchmarks.common import WORK, report, with_interval
 from benchmarks.sides import Data
+from passagework.machine import cores
 from passagework.models import doc2query, hub
 from passagework.models.runtime import Runtime, quiet_transformers
 from passagework.models.t5_sampler import QUERY_TOKENS, TOP_K
-from passagework.workers import cores
 from passagework.workspace.files import install_once
 
 MODEL, QUERIES = "google/flan-t5-small", 10

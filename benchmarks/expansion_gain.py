@@ -36,6 +36,7 @@ from passagework.systems import System
 from passagework.training.scoring import score_systems
 from passagework.workspace import tables
 from passagework.workspace.files import fresh_folder
+from passagework.workspace.parts import Table
 from passagework.workspace.snapshot import Snapshot
 
 RUNTIME = Runtime(WORK, "cpu")
@@ -122,15 +123,17 @@ class Corpus:
 
 
 def _index(folder: Path, queries: Mapping[str, list[str]]) -> None:
-    with tables.database(folder, passages=folder / "passages.parquet") as db:
+    with tables.database(folder) as db:
+        Table(folder, "passages").view(db)
         listed = pa.array(queries.values(), pa.list_(pa.string()))
         db.from_arrow(pa.table({"key": list(queries), "queries": listed})).create("expansions")
         db.execute("CREATE TABLE contexts (passage_id TEXT, written_context TEXT)")
         db.execute("CREATE MACRO usual_language() AS 'en'")
-        db.execute(tables.sql_file("stages/passage_rows") + tables.sql_file("stages/text_entries"))
+        db.execute(tables.sql_file("stages/passage_rows") + tables.sql_file("stages/text_keys"))
+        db.execute("CREATE VIEW new AS FROM keyed")
         rows = dict(db.execute("SELECT key, row FROM keyed").fetchall())
-        with LuceneWriter(folder / TEXT, text_fields("en", typed=True), len(rows)) as writer:
-            for batch in tables.batches(db, "FROM entries"):
+        with LuceneWriter(folder / TEXT, text_fields("en", typed=True)) as writer:
+            for batch in tables.batches(db, tables.sql_file("stages/text_entries")):
                 writer.add(batch)
             keys = writer.commit()
     np.save(folder / KEYS.format(TEXT), keys)

@@ -102,7 +102,7 @@ def _index(folder: Path) -> None:
     from passagework.indexes.lucene_index import KEYS, ROWS, TEXT
     from passagework.indexes.lucene_writer import LuceneWriter, text_fields
 
-    with LuceneWriter(folder / TEXT, text_fields("en", typed=False), LUCENE_PASSAGES) as writer:
+    with LuceneWriter(folder / TEXT, text_fields("en", typed=False)) as writer:
         for file in (folder / "collection").iterdir():
             for batch in pyarrow.json.open_json(file):
                 columns = {"passage_id": batch["id"], "contents": batch["contents"]}

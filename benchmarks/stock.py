@@ -18,9 +18,9 @@ from benchmarks import peer_environment
 from benchmarks.common import WORK, read_jsonl, write_jsonl
 from benchmarks.model_peers import OPENVINO_INT8
 from passagework.indexes.java import java_home
+from passagework.machine import cores
 from passagework.models.doc2query import INPUT_TOKENS, QUERY_TOKENS, TOP_K
 from passagework.schemas import titled
-from passagework.workers import cores
 
 _SPACY = WORK / "spacy"
 # The fastest batch sizes and back end in `benchmarks.expansion` and `benchmarks.model_speed`.

@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.parquet as pq
 
 import passagework
 from benchmarks import scale
 from benchmarks.answers import built
-from benchmarks.common import WORK, Bench, data, read_jsonl, report, with_interval
+from benchmarks.common import WORK, data, read_jsonl, report, with_interval
 from passagework.evaluation.answers import answer_words, is_among, words_in
 from passagework.explore import budget
 from passagework.serving.tools import Tools
 from passagework.workspace.files import fresh_folder
+from passagework.workspace.parts import Table
 
 READ_TOKENS = 325
 CALLS = 200
@@ -105,15 +105,8 @@ def _milliseconds(call: Callable[[Any], object], asked: Any) -> float:
 
 
 def _million() -> Path:
-    """It is kept, since it takes minutes to build."""
-    if not (root := WORK / "tools-million").joinpath("pointer").exists():
-        files = scale.write_corpus(fresh_folder(WORK / "tools-corpus"), scale.SIZES[-1])
-        # These texts are in one language, and have no structure.
-        settings = ["chunk.max_words=130", "chunk.structure=false", "mixed_languages=false"]
-        settings += ["tune.enabled=false", "synthetic.passages=0"]
-        options = "--source", files[0].parent, "--preset", "lexical"
-        Bench(root.name, *options, settings=settings, cache=None).build()
-    return root
+    """The scale benchmark's workspace, which is kept since it takes minutes to build."""
+    return scale.Corpus(scale.MILLION).built()
 
 
 def million(root: Path | None = None) -> None:
@@ -122,13 +115,11 @@ def million(root: Path | None = None) -> None:
     root, rng = root or _million(), random.Random(0)
     corpus, snapshot = passagework.open(root), max((root / "snapshots").iterdir())
     plain, texts = fresh_folder(WORK / "tools-text"), []
-    for number, batch in enumerate(
-        pq.ParquetFile(snapshot / "documents.parquet").iter_batches(2500, columns=["text"])
-    ):
+    for number, batch in enumerate(Table(snapshot, "documents").columns("text").to_batches(2500)):
         some = batch["text"].to_pylist()
         (plain / f"{number}.txt").write_text("\n".join(some), "utf-8")
         texts += rng.sample(some, min(len(some), 10))
-    ids = pq.read_table(snapshot / "passages.parquet", columns=["passage_id"])["passage_id"]
+    ids = Table(snapshot, "passages").columns("passage_id")["passage_id"]
 
     def run_of(words: int) -> str:
         some = rng.choice(texts).split()

@@ -9,6 +9,7 @@ import pyarrow as pa
 from passagework import progress, schemas
 from passagework.build import caches, shards
 from passagework.build.context import Build, StageRun
+from passagework.build.part_writing import write_table
 from passagework.build.results import Documents, Passages, Shard, Sharded
 from passagework.build.rows import blocks_of
 from passagework.build.stage import Stage
@@ -19,6 +20,7 @@ from passagework.text.language import language_of
 from passagework.text.passages import Span, cut, cut_along
 from passagework.text.places import Places
 from passagework.workspace import tables
+from passagework.workspace.parts import view_or_empty
 
 _MIN_SHARD_CHARS = 4_000_000
 
@@ -29,6 +31,8 @@ def plan(build: Build) -> Sharded:
         cache.view(db, "cached")
         keys = "SELECT DISTINCT cut_hash AS key FROM documents ORDER BY key"
         tables.write_query(db, build.uses_file(cache.folder.name, "chunk"), keys)
+        uncut = "FROM documents ANTI JOIN cached_keys ON key = cut_hash"
+        build.stored("documents").narrow(db, uncut)
         pending = tables.sql_file("stages/pending_documents")
         whole = Shard(0, build.result(Documents).documents, "documents")
         return Sharded(shards=shards.pack(build, "chunk", db, pending, whole, _MIN_SHARD_CHARS))
@@ -64,26 +68,25 @@ def assemble(build: Build) -> Passages:
     with build.timed("passages") as stage, build.database("documents") as db:
         texts = tables.fingerprint(db, "SELECT docid, text_hash, cut_hash FROM documents")
         cut_alike = build.declare("chunking", cache.folder.name)
-        if not build.inherit("passages.parquet", texts, cache.folder.name):
+        if not build.inherit_table("passages", texts, cache.folder.name):
             cache.view(db, "cached")
-            old_passages = build.parent_file("passages.parquet") if cut_alike else None
-            old_documents = old_passages and build.parent_file("documents.parquet")
-            tables.view_as(db, "old_passages", old_passages, schemas.PASSAGES)
-            tables.view_as(db, "old_documents", old_documents, schemas.DOCUMENTS)
+            old = build.parent_table("passages") if cut_alike else None
+            old_documents = None if old is None else build.parent_table("documents")
+            view_or_empty(db, "old_documents", old_documents, "documents")
             db.execute(tables.sql_file("stages/changed_documents"))
-            tables.write_batches(
-                build.table("passages"), schemas.PASSAGES, _batches(build, db, stage)
-            )
-        count = tables.count_rows(build.table("passages"))
+            changed = "FROM documents ANTI JOIN unchanged USING (docid)"
+            cache.narrow(db, "cached", f"SELECT cut_hash AS key {changed}")
+            build.stored("documents").narrow(db, changed)
+            write_table(build, db, "passages", old, "FROM unchanged", _batches(build, db, stage))
+        count = len(build.stored("passages"))
         stage.reused = count - stage.computed
     return Passages(passages=count)
 
 
 def _batches(build: Build, db: tables.Database, stage: StageRun) -> Iterator[pa.RecordBatch]:
-    yield from tables.batches(db, "FROM old_passages SEMI JOIN unchanged USING (docid)")
     for documents in tables.batches(db, "FROM changed"):
         rows = _passages(documents.to_pylist(), build.recipe.chunk.unit == "document")
-        for some in batched(rows, 2000):
+        for some in batched(rows, min(2000, build.recipe.partitions.passages)):
             stage.computed += len(some)
             yield pa.RecordBatch.from_pylist(list(some), schemas.PASSAGES)
 

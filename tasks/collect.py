@@ -6,6 +6,7 @@ from itertools import chain
 from passagework import schemas
 from passagework.build import budget, caches, duplicates, scans, steps, unchanged
 from passagework.build.context import Build
+from passagework.build.part_writing import write_table
 from passagework.build.results import Documents, Files, Recognised
 from passagework.build.stage import NothingToDo, Stage
 from passagework.errors import UnreachableError
@@ -18,6 +19,7 @@ from passagework.terminal import one_line
 from passagework.workspace import newer_fields, tables
 from passagework.workspace.cache import drop_damaged
 from passagework.workspace.manifest import SourceCounts
+from passagework.workspace.parts import Table, view_or_empty
 
 _GROUPS_SHOWN = 20
 _EXCUSED = {*SKIPPED, schemas.PURGED, scans.WAITS, scans.NEEDS}
@@ -52,8 +54,7 @@ def run(build: Build) -> Documents:
         )
         tables.texts(db, "purged", "docid", build.workspace.purges.docids())
         scanned = scans.view_parsed(build, db)
-        previous = build.parent_file("documents.parquet")
-        tables.view_as(db, "previous", previous, schemas.DOCUMENTS)
+        view_or_empty(db, "previous", previous := build.parent_table("documents"), "documents")
         db.execute(tables.sql_file("stages/choose_documents"))
         _require_whole_feeds(db)
         read = tables.fingerprint(db, "SELECT content_hash, source, path, stale FROM chosen")
@@ -69,17 +70,13 @@ def run(build: Build) -> Documents:
         duplicates.find(build, db)
         db.execute(tables.sql_file("stages/collapse_duplicates"))
         kept = tables.fingerprint(db, "SELECT content_hash, source, path, stale FROM kept")
-        if not build.inherit("documents.parquet", kept):
-            batches = chain.from_iterable(
-                tables.batches(db, f"FROM {view} SEMI JOIN kept USING (docid)")
-                for view in ("fresh_documents", "stale_documents")
-            )
-            tables.write_batches(build.table("documents"), schemas.DOCUMENTS, batches)
+        if not build.inherit_table("documents", kept):
+            _write_documents(build, db, previous)
         aliases = (
             "SELECT docid, duplicate_of AS kept FROM duplicates WHERE collapsed ORDER BY docid"
         )
         tables.write_query(db, build.table("aliases"), aliases)
-        if previous:
+        if previous is not None:
             changes = tables.sql_file("stages/document_changes")
             tables.write_query(db, build.fact_file("document_changes", "collect"), changes)
         stage.computed = (counts := _report(build, db)).read
@@ -92,6 +89,20 @@ def run(build: Build) -> Documents:
         steps.go_on(build, [scanned])
         raise NothingToDo("Every document is a scan, so there is nothing to publish before OCR.")
     return counts.model_copy(update={"scanned": scanned})
+
+
+def _write_documents(build: Build, db: tables.Database, previous: Table | None) -> None:
+    if build.plan.options.full or (previous is not None and not previous.has("characters")):
+        previous = None  # An earlier release's rows lack what a file now gives.
+    same = "kept SEMI JOIN previous USING (docid, content_hash, source, path, stale)"
+    db.execute(f"CREATE TABLE same AS SELECT docid FROM {same} WHERE {previous is not None}")
+    db.execute("CREATE TABLE added AS SELECT docid, key FROM kept ANTI JOIN same USING (docid)")
+    caches.parsed(build.workspace).narrow(db, "stored", "FROM added")
+    batches = chain.from_iterable(
+        tables.batches(db, f"FROM {view} SEMI JOIN added USING (docid)")
+        for view in ("fresh_documents", "stale_documents")
+    )
+    write_table(build, db, "documents", previous, "FROM same", batches)
 
 
 def _require_whole_feeds(db: tables.Database) -> None:
@@ -126,7 +137,7 @@ def _report(build: Build, db: tables.Database) -> Documents:
     total: tables.Row = {
         name: sum(row[name] for row in counts) for name in ("read", "rejected", "stale")
     }
-    documents = tables.count_rows(build.table("documents"))
+    documents = len(build.stored("documents"))
     say(f"Read {total['read']:,} records: {documents:,} documents, {total['rejected']:,} rejected.")
     excused = _say_rejects(db)
     sources = {

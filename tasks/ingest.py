@@ -17,12 +17,14 @@ from tqdm import tqdm
 from passagework import progress, schemas
 from passagework.build import caches, shards
 from passagework.build.context import Build, StageRun
+from passagework.build.duplicates import Signer
 from passagework.build.results import Files, Shard
 from passagework.build.rows import content
 from passagework.build.stage import Stage
 from passagework.errors import UnreachableError, first_line
 from passagework.hashing import digest, file_digest
 from passagework.parsing.files import FileReader
+from passagework.parsing.pieces import Piece
 from passagework.parsing.records import Document, Record, Reject
 from passagework.recipe import Source
 from passagework.sources.listing import SourceFile, fetch
@@ -33,6 +35,7 @@ from passagework.workspace.cache import CacheWriter, rewrite
 from passagework.workspace.root import Workspace
 
 _MAX_ID_BYTES = 4096
+_CHANGED = "it changed while it was being read"
 _KEPT_BY_A_PURGE = ("key", "position", "record", "path", "docid", "transient")
 
 
@@ -60,6 +63,8 @@ class _Reading:
         self._stack = stack
         self._sources = {source.path: source for source in build.recipe.sources}
         self._purged = build.workspace.purges.docids()
+        # One task alone would do this on one core, where `collect` has them all.
+        self._signer = Signer(build, stack) if len(build.result(Files).shards) > 1 else None
         self._readers: dict[str, FileReader] = {}
         with tables.database(build.scratch) as db:
             caches.parsed(build.workspace).view(db, "parsed")
@@ -79,7 +84,9 @@ class _Reading:
             try:
                 path = stack.enter_context(fetch(file, source, self._build.scratch))
                 before = path.stat()
-                key = digest(row["options"], file.name, file.named, file_digest(path))
+                piece, known_by = _piece(row, path), [row["checksum"], row["lines"], row["records"]]
+                known_by = known_by if piece else [file_digest(path)]
+                key = digest(row["options"], file.name, file.named, *known_by)
             except OSError as error:
                 if error.errno == errno.ENOSPC:
                     raise
@@ -98,31 +105,37 @@ class _Reading:
             if source.path not in self._readers:
                 reader = FileReader(self._build.recipe.ingest_options(source), self._build.scratch)
                 self._readers[source.path] = self._stack.enter_context(reader)
-            records = self._records(source, path, file, before)
+            records = self._records(source, path, file, before, piece)
             lasting = self._store(key, records)
         return row | {"key": key, "trusted": settled and lasting}
 
     def _records(
-        self, source: Source, path: Path, file: SourceFile, before: os.stat_result
+        self,
+        source: Source,
+        path: Path,
+        file: SourceFile,
+        before: os.stat_result,
+        piece: tuple[Piece, bytes] | None,
     ) -> Iterator[Record]:
         reader, prefix = (
             self._readers[source.path],
             self._build.recipe.ingest_options(source).url_prefix,
         )
         shown = 0.0
-        for count, record in enumerate(reader.read(path, file), 1):
+        for count, record in enumerate(reader.read(path, file, piece), 1):
             yield _with_origin(record, file, before.st_size, prefix)
             if not count % 500:  # The bar counts files, so a large one moves it by fractions.
-                share = min(1, reader.position() / before.st_size)
+                share = min(1, reader.position() / (piece[0].size if piece else before.st_size))
                 self._bar.set_postfix_str(f"{count:,} records", refresh=False)
                 self._bar.update(share - shown)
                 shown = share
         self._bar.update(-shown)
+        if piece:
+            return
         # Or these records would be cached under the hash of other bytes.
         after = path.stat() if path.exists() else None
         if not after or (after.st_size, after.st_mtime_ns) != (before.st_size, before.st_mtime_ns):
-            reason = "it changed while it was being read"
-            yield Reject(reason=reason, path=file.name, unreadable=True, transient=True)
+            yield Reject(reason=_CHANGED, path=file.name, unreadable=True, transient=True)
 
     def _store(self, key: str, records: Iterable[Record]) -> bool:
         """Returns whether reading the same bytes again would give the same records."""
@@ -131,10 +144,21 @@ class _Reading:
             for row in _rows(record, self._purged):
                 self._writer.add_row(row | {"key": key, "position": position})
                 lasting &= not row["transient"]
+                if self._signer and "text" in row:
+                    self._signer.sign(row)
         self._writer.end_entry()
         self._stage.computed += 1
         self._bar.update()
         return lasting
+
+
+def _piece(row: tables.Row, path: Path) -> tuple[Piece, bytes] | None:
+    if row["piece"] is None:
+        return None
+    piece = Piece(*(row[name] for name in ("piece", "piece_size", "lines", "records", "checksum")))
+    if (content := piece.read(path)) is None:
+        raise OSError(_CHANGED)
+    return piece, content
 
 
 def _with_origin(record: Record, file: SourceFile, size: int, prefix: str | None) -> Record:

@@ -9,9 +9,10 @@ from passagework.build import budget, pace, scans, shards
 from passagework.build.context import Build
 from passagework.build.results import Files, Recognised, Shard
 from passagework.build.stage import Stage
+from passagework.machine import cores
 from passagework.ocr import Ocr, OcrError, load_ocr
 from passagework.tasks.scan import load_files
-from passagework.workers import bounded_map, cores
+from passagework.workers import bounded_map
 from passagework.workspace import tables
 from passagework.workspace.cache import drop_damaged
 

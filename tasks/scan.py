@@ -13,6 +13,7 @@ from passagework.build import caches, shards, unchanged
 from passagework.build.context import Build
 from passagework.build.results import Files, Shard
 from passagework.hashing import digest, file_digest
+from passagework.parsing import pieces
 from passagework.parsing.files import version
 from passagework.parsing.records import Reject
 from passagework.recipe import Source
@@ -23,6 +24,11 @@ from passagework.workspace.files import remove_tree, replacing
 
 _MIN_SHARD_BYTES = 16 << 20
 _BATCH = 20_000
+_COUNT = "SELECT count(*) FROM"
+_PIECES = pa.schema(
+    dict.fromkeys(("source", "name", "checksum"), pa.string())
+    | dict.fromkeys(("start", "size", "lines", "records"), pa.int64())
+)
 
 
 def listing_file(build: Build) -> Path:
@@ -58,11 +64,27 @@ def plan(build: Build) -> Files:
             db.execute(tables.sql_file("stages/match_ledger"))
             known = f"SELECT {', '.join(schemas.FILES.names)} FROM matched WHERE key IS NOT NULL"
             tables.write_query(db, build.staging / "ledger" / "known.parquet", known)
-            run.computed = tables.scalar(db, "SELECT count(*) FROM matched")
-            pending = "FROM matched WHERE key IS NULL ORDER BY source, name"
+            _cut_large_files(build, db)
+            pending = tables.sql_file("stages/pending_files")
+            run.computed = tables.scalar(
+                db, f"SELECT ({_COUNT} ({known})) + ({_COUNT} ({pending}))"
+            )
             whole = Shard(0, run.computed, "files")
             planned = shards.pack(build, "ingest", db, pending, whole, _MIN_SHARD_BYTES)
             return Files(shards=planned, listing=listing)
+
+
+def _cut_large_files(build: Build, db: tables.Database) -> None:
+    """Make the table `pieces`. A remote file has none, since each task would download it."""
+    options = {one.path: build.recipe.ingest_options(one) for one in build.recipe.sources}
+    large = "SELECT source, name, location FROM matched WHERE key IS NULL AND size > ?"
+    rows = [
+        {"source": source, "name": name} | piece._asdict()
+        for source, name, location in db.execute(large, [2 * pieces.SIZE]).fetchall()
+        if Path(location).is_absolute()
+        for piece in pieces.cut(Path(location), name, options[source])
+    ]
+    db.from_arrow(pa.Table.from_pylist(rows, _PIECES)).create("pieces")
 
 
 def _list(build: Build, source: Source, writer: pq.ParquetWriter) -> None:
@@ -106,4 +128,4 @@ def _open_ledger(db: tables.Database, path: Path) -> None:
     """Without a readable ledger, every file is hashed again, and nothing else is lost."""
     db.from_arrow(schemas.FILES.empty_table()).create("ledger")
     with suppress(duckdb.Error):
-        db.execute(f"INSERT INTO ledger SELECT * EXCLUDE (part) FROM {tables.scan([path])}")
+        db.execute(f"INSERT INTO ledger BY NAME SELECT * EXCLUDE (part) FROM {tables.scan([path])}")

@@ -112,8 +112,8 @@ def _previous(build: Build, options: str) -> Choice | None:
     previous = Choice.model_validate_json(path.read_bytes())
     if previous.options != options or not previous.folds:
         return None
-    old, new = np.load(keys), np.load(build.draft / KEYS.format(TEXT))
-    changed = 1 - len(np.intersect1d(old, new)) / max(len(old), len(new))
+    old, new = (one[one >= 0] for one in map(np.load, (keys, build.draft / KEYS.format(TEXT))))
+    changed = 1 - len(np.intersect1d(old, new, assume_unique=True)) / max(len(old), len(new))
     return previous.model_copy(update={"drift": previous.drift + changed})
 
 

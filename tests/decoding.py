@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from passagework.indexes.java import java, lucene
-from passagework.indexes.lucene_writer import open_directory
 from passagework.reports.database import connect
 
 
@@ -39,8 +38,11 @@ def _texts(path):
 
 def _lucene_texts(folder):
     """Stored fields, those of deleted documents too, and every term."""
-    reader = lucene("index.DirectoryReader").open(open_directory(folder))
-    stored = java("passagework.Searches").contents(reader, list(range(reader.maxDoc())))
+    directory = java("passagework.Merging").directory(str(folder))
+    reader = lucene("index.DirectoryReader").open(directory)
+    stored = java("passagework.Searches").contents(
+        java("passagework.Index")(directory), list(range(reader.maxDoc()))
+    )
     yield from filter(None, stored)
     for leaf in reader.leaves().toArray():
         for field in lucene("index.FieldInfos").getIndexedFields(reader).toArray():

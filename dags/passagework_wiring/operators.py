@@ -35,6 +35,7 @@ class Step(BaseOperator):
         workspace: Workspace,
         step: str | None = None,
         shard: dict[str, Any] | None = None,
+        joins: bool = False,
         connects: bool = False,
         **arguments: Any,
     ) -> None:
@@ -42,6 +43,7 @@ class Step(BaseOperator):
         self.workspace = workspace
         self.step = step or self.task_id
         self.shard = shard
+        self.joins = joins
         self.connects = connects
         self.then: dict[str, Any] | None = None
         self._child: subprocess.Popen[str] | None = None
@@ -56,6 +58,7 @@ class Step(BaseOperator):
             "params": {name: context["params"][name] for name in self.dag.params},
             "tier": (context["dag_run"].conf or {}).get("tier"),
         } | ({"shard": self.shard["number"]} if self.shard else {})
+        request |= {"join": True} if self.joins else {}
         log.info("> %s", f"{self.task_id} {self.shard['label']}" if self.shard else self.task_id)
         answer = self._call(request)
         if "error" in answer:

@@ -13,6 +13,7 @@ class Settings:
     name: str | None = None
     schedule: Any = None
     candidate_schedule: Any = None
+    verify_schedule: Any = None
     model_pool: str | None = None
     model_queue: str | None = None
     retries: int = 2
@@ -45,7 +46,10 @@ def read_settings(path: Path) -> Settings:
 def parse(section: dict[str, Any], connections: list[str]) -> Settings:
     """Raises on any value that Airflow would reject, since that would hide every DAG in a file."""
     given = _given(section)
-    for key in ("name", "schedule", "candidate_schedule", "model_pool", "model_queue"):
+    if "schedule" in given or given.get("assets"):
+        given.setdefault("verify_schedule", "@weekly")
+    schedules = "schedule", "candidate_schedule", "verify_schedule"
+    for key in ("name", *schedules, "model_pool", "model_queue"):
         if not isinstance(value := given.get(key, ""), str) or len(value) > 250:
             raise ValueError(f"airflow.{key} must be one short value")
     retries = int(given.get("retries", Settings.retries))
@@ -57,6 +61,7 @@ def parse(section: dict[str, Any], connections: list[str]) -> Settings:
         name=given.get("name"),
         schedule=_schedule("schedule", given, _listed(given.get("assets"))),
         candidate_schedule=_schedule("candidate_schedule", given, []),
+        verify_schedule=_schedule("verify_schedule", given, []),
         model_pool=given.get("model_pool"),
         model_queue=given.get("model_queue"),
         retries=retries,

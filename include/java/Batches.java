@@ -15,6 +15,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.apache.lucene.analysis.Analyzer;
+import org.apache.lucene.analysis.TokenFilter;
 import org.apache.lucene.analysis.TokenStream;
 import org.apache.lucene.document.BinaryDocValuesField;
 import org.apache.lucene.document.Document;
@@ -25,8 +26,11 @@ import org.apache.lucene.document.StringField;
 import org.apache.lucene.index.DirectoryReader;
 import org.apache.lucene.index.IndexOptions;
 import org.apache.lucene.index.IndexWriter;
+import org.apache.lucene.index.MultiBits;
 import org.apache.lucene.index.MultiDocValues;
 import org.apache.lucene.index.NumericDocValues;
+import org.apache.lucene.store.Directory;
+import org.apache.lucene.util.Bits;
 import org.apache.lucene.util.BytesRef;
 
 /** Indexes batches of Arrow columns on several threads, which Python cannot do through pyjnius. */
@@ -40,8 +44,9 @@ public final class Batches {
   private final List<Column> columns = new ArrayList<>();
   private final Map<String, Analyzer> analyzers = new ConcurrentHashMap<>();
 
-  public Batches(IndexWriter writer, int threads) {
-    this.writer = writer;
+  /** Creates an index, or changes the one in the folder. */
+  public Batches(String folder, Analyzer analyzer, int threads, double bufferMB) throws IOException {
+    writer = Merging.writer(folder, analyzer, threads, bufferMB);
     this.threads = threads;
     pool = Executors.newFixedThreadPool(threads, Thread.ofPlatform().daemon().factory());
   }
@@ -67,27 +72,52 @@ public final class Batches {
   }
 
   /** Waits until at most this many batches are in hand, and throws what any of them threw. */
-  public void drain(int most) throws Throwable {
+  private void drain(int most) throws Throwable {
     try {
       while (pending.size() > most) pending.remove().get();
     } catch (ExecutionException failure) {
-      Throwable tragedy = writer.getTragicException(); // A full disk closes the writer for all.
-      throw tragedy == null ? failure.getCause() : tragedy;
+      throw causeOf(failure.getCause());
     }
   }
 
-  public void close() {
-    pool.close();
+  /** A full disk closes the writer for all, and the others then say only that it is closed. */
+  private Throwable causeOf(Throwable failure) {
+    return writer.getTragicException() == null ? failure : writer.getTragicException();
   }
 
-  /** The key of each document, in Lucene's order. */
-  public byte[] keys() throws IOException {
+  public void delete(byte[] keys) throws IOException {
+    long[] each = new long[keys.length / Long.BYTES];
+    view(keys).asLongBuffer().get(each);
+    writer.deleteDocuments(NumericDocValuesField.newSlowSetQuery("key", each));
+  }
+
+  /** Takes in another index's segments as they are, by hard links. */
+  public void adopt(String folder) throws IOException {
+    try (Directory partition = Merging.directory(folder)) {
+      writer.addIndexes(partition);
+    }
+  }
+
+  public void close() throws IOException {
+    pool.close();
+    writer.close();
+  }
+
+  /** Returns the key of each document, in Lucene's order. A deleted one has -1. */
+  public byte[] commit(boolean keepsDeletions) throws Throwable {
+    drain(0);
+    try {
+      Merging.commit(writer, keepsDeletions);
+    } catch (IOException | IllegalStateException failure) {
+      throw causeOf(failure);
+    }
     try (DirectoryReader reader = DirectoryReader.open(writer.getDirectory())) {
       ByteBuffer keys = view(new byte[Math.multiplyExact(Long.BYTES, reader.maxDoc())]);
       NumericDocValues values = MultiDocValues.getNumericValues(reader, "key");
+      Bits live = MultiBits.getLiveDocs(reader);
       while (keys.hasRemaining()) {
-        values.nextDoc();
-        keys.putLong(values.longValue());
+        int number = values.nextDoc();
+        keys.putLong(live == null || live.get(number) ? values.longValue() : -1);
       }
       return keys.array();
     }
@@ -106,7 +136,9 @@ public final class Batches {
       for (int n = 0; n < columns.size(); n++) {
         Column column = columns.get(n);
         String cell = cell(offsets, text, (2 + n) * count + row);
-        document.add(field(column, cell, language));
+        Length length = new Length(column.field());
+        document.add(field(column, cell, language, column.type().omitNorms() ? null : length));
+        if (!column.type().omitNorms()) document.add(length);
         if (column.raw()) document.add(new BinaryDocValuesField(column.field(), new BytesRef(cell)));
       }
       writer.addDocument(document);
@@ -114,13 +146,39 @@ public final class Batches {
     return null;
   }
 
-  private Field field(Column column, String text, String language) {
+  private Field field(Column column, String text, String language, Length length) {
     return new Field(column.field(), text, column.type()) {
       @Override
       public TokenStream tokenStream(Analyzer usual, TokenStream reuse) {
-        return super.tokenStream(column.byLanguage() ? analyzers.get(language) : usual, reuse);
+        TokenStream tokens = super.tokenStream(column.byLanguage() ? analyzers.get(language) : usual, null);
+        return length == null ? tokens : length.counting(tokens);
       }
     };
+  }
+
+  /** A field's number of tokens. Lucene asks for it after it has read the field, which comes first. */
+  private static final class Length extends Field {
+    private long count;
+
+    Length(String field) {
+      super(field + Index.LENGTH, NumericDocValuesField.TYPE);
+    }
+
+    @Override
+    public Number numericValue() {
+      return count;
+    }
+
+    TokenStream counting(TokenStream tokens) {
+      return new TokenFilter(tokens) {
+        @Override
+        public final boolean incrementToken() throws IOException {
+          boolean more = input.incrementToken();
+          if (more) count++;
+          return more;
+        }
+      };
+    }
   }
 
   private static String cell(ByteBuffer offsets, byte[] text, int number) {

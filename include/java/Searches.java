@@ -9,7 +9,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import org.apache.lucene.index.IndexReader;
+import org.apache.lucene.analysis.Analyzer;
 import org.apache.lucene.index.LeafReaderContext;
 import org.apache.lucene.index.MultiTerms;
 import org.apache.lucene.index.StoredFields;
@@ -20,6 +20,7 @@ import org.apache.lucene.search.BooleanClause.Occur;
 import org.apache.lucene.search.BooleanQuery;
 import org.apache.lucene.search.BoostQuery;
 import org.apache.lucene.search.BulkScorer;
+import org.apache.lucene.search.CombinedFieldQuery;
 import org.apache.lucene.search.DocIdSetIterator;
 import org.apache.lucene.search.IndexSearcher;
 import org.apache.lucene.search.LeafCollector;
@@ -29,27 +30,86 @@ import org.apache.lucene.search.Scorable;
 import org.apache.lucene.search.ScoreDoc;
 import org.apache.lucene.search.ScoreMode;
 import org.apache.lucene.search.Scorer;
+import org.apache.lucene.search.ScorerSupplier;
 import org.apache.lucene.search.TermQuery;
+import org.apache.lucene.search.TopScoreDocCollector;
+import org.apache.lucene.search.TopScoreDocCollectorManager;
 import org.apache.lucene.search.Weight;
+import org.apache.lucene.util.Bits;
+import org.apache.lucene.util.QueryBuilder;
 
-/** Loops over hits and clauses, so that Python crosses into Java once and not for each of them. */
+/**
+ * Whole searches, each in one call. The methods are static, and return only numbers and text, so
+ * that Python's threads may call them at once: see `in_turn` in java.py.
+ *
+ * <p>A query is given as weighted terms of `contents`, a weight for that field and one for
+ * `expansion`, and lines as for {@link #sum}. With an expansion weight it is BM25F over both.
+ */
 public final class Searches {
+  private static final String CONTENTS = "contents";
+  /** A filter that allows less than this leads the search. Any other only turns matches away. */
+  private static final double LEADING_SHARE = Double.parseDouble(System.getenv().getOrDefault("LEAD", "0.5"));
+
   private Searches() {}
 
-  /** Each hit's document number and score, as an int and a float. */
-  public static byte[] top(IndexSearcher searcher, Query query, int count) throws IOException {
-    ScoreDoc[] hits = searcher.search(query, count).scoreDocs;
+  /** Each hit's document number and score, as an int and a float. {@code among} may be null. */
+  public static byte[] top(
+      Index index, String[] terms, float[] weights, float[] fields, String added,
+      float k1, float b, Among among, int count) throws IOException {
+    IndexSearcher searcher = index.searcher(k1, b);
+    Query query = query(terms, weights, fields, added);
+    boolean leads = among != null && among.share < LEADING_SHARE;
+    if (leads) query = new BooleanQuery.Builder().add(query, Occur.MUST).add(among, Occur.FILTER).build();
+    Weight weight = searcher.createWeight(searcher.rewrite(query), ScoreMode.TOP_SCORES, 1);
+    TopScoreDocCollector best = new TopScoreDocCollectorManager(count, count).newCollector();
+    for (LeafReaderContext leaf : index.reader.leaves()) {
+      ScorerSupplier scorers = among != null && among.counts[leaf.ord] == 0 ? null : weight.scorerSupplier(leaf);
+      if (scorers == null) continue;
+      scorers.setTopLevelScoringClause();
+      Bits accepted = among == null ? leaf.reader().getLiveDocs() : leads ? null : among.bits[leaf.ord];
+      scorers.bulkScorer().score(best.getLeafCollector(leaf), accepted, 0, DocIdSetIterator.NO_MORE_DOCS);
+    }
+    ScoreDoc[] hits = best.topDocs().scoreDocs;
     ByteBuffer packed = ByteBuffer.allocate((Integer.BYTES + Float.BYTES) * hits.length);
     packed.order(ByteOrder.nativeOrder());
     for (ScoreDoc hit : hits) packed.putInt(hit.doc).putFloat(hit.score);
     return packed.array();
   }
 
+  /** The score of each of these documents, which are in order. It is 0 where there is no match. */
+  public static float[] scores(
+      Index index, String[] terms, float[] weights, float[] fields, String added,
+      float k1, float b, int[] numbers) throws IOException {
+    IndexSearcher searcher = index.searcher(k1, b);
+    Query query = searcher.rewrite(query(terms, weights, fields, added));
+    Weight weight = searcher.createWeight(query, ScoreMode.COMPLETE, 1);
+    float[] scores = new float[numbers.length];
+    int n = 0;
+    for (LeafReaderContext leaf : index.reader.leaves()) {
+      int end = leaf.docBase + leaf.reader().maxDoc();
+      Scorer scorer = n < numbers.length && numbers[n] < end ? weight.scorer(leaf) : null;
+      DocIdSetIterator matches = scorer == null ? DocIdSetIterator.empty() : scorer.iterator();
+      for (; n < numbers.length && numbers[n] < end; n++) {
+        int wanted = numbers[n] - leaf.docBase;
+        if (matches.docID() < wanted) matches.advance(wanted);
+        if (matches.docID() == wanted) scores[n] = scorer.score();
+      }
+    }
+    return scores;
+  }
+
+  /** As {@link #matching}, for the documents that have these words in order. */
+  public static byte[] withPhrase(Index index, Analyzer analyzer, String field, String text) throws IOException {
+    Query phrase = new QueryBuilder(analyzer).createPhraseQuery(field, text);
+    return matching(index, phrase == null ? new BooleanQuery.Builder().build() : phrase);
+  }
+
   /** A bit for each document that says whether it matches, and one more. */
-  public static byte[] matching(IndexSearcher searcher, Query query) throws IOException {
+  static byte[] matching(Index index, Query query) throws IOException {
+    IndexSearcher searcher = index.searcher(-1, 0);
     Weight weight = searcher.createWeight(searcher.rewrite(query), ScoreMode.COMPLETE_NO_SCORES, 1);
-    BitSet found = new BitSet(searcher.getIndexReader().maxDoc());
-    for (LeafReaderContext leaf : searcher.getIndexReader().leaves()) {
+    BitSet found = new BitSet(index.reader.maxDoc());
+    for (LeafReaderContext leaf : index.reader.leaves()) {
       BulkScorer scorer = weight.bulkScorer(leaf);
       if (scorer == null) continue;
       LeafCollector each = new LeafCollector() {
@@ -61,34 +121,29 @@ public final class Searches {
           found.set(leaf.docBase + number);
         }
       };
-      scorer.score(each, null, 0, DocIdSetIterator.NO_MORE_DOCS);
+      scorer.score(each, leaf.reader().getLiveDocs(), 0, DocIdSetIterator.NO_MORE_DOCS);
     }
-    found.set(searcher.getIndexReader().maxDoc()); // Or the zeros at the end would be left out.
+    found.set(index.reader.maxDoc()); // Or the zeros at the end would be left out.
     return found.toByteArray();
   }
 
-  /** The score of each of these documents, which are in order. It is 0 where there is no match. */
-  public static float[] scores(IndexSearcher searcher, Query query, int[] numbers) throws IOException {
-    Weight weight = searcher.createWeight(searcher.rewrite(query), ScoreMode.COMPLETE, 1);
-    float[] scores = new float[numbers.length];
-    int n = 0;
-    for (LeafReaderContext leaf : searcher.getIndexReader().leaves()) {
-      Scorer scorer = weight.scorer(leaf);
-      DocIdSetIterator matches = scorer == null ? DocIdSetIterator.empty() : scorer.iterator();
-      for (; n < numbers.length && numbers[n] < leaf.docBase + leaf.reader().maxDoc(); n++) {
-        int wanted = numbers[n] - leaf.docBase;
-        if (matches.docID() < wanted) matches.advance(wanted);
-        if (matches.docID() == wanted) scores[n] = scorer.score();
-      }
+  private static Query query(String[] terms, float[] weights, float[] fields, String added) {
+    BooleanQuery.Builder all = new BooleanQuery.Builder();
+    for (int n = 0; n < terms.length; n++) {
+      Query clause = fields[1] == 0
+          ? new TermQuery(new Term(CONTENTS, terms[n]))
+          : new CombinedFieldQuery.Builder(terms[n]).addField(CONTENTS, fields[0]).addField("expansion", fields[1]).build();
+      all.add(weights[n] == 1 ? clause : new BoostQuery(clause, weights[n]), Occur.SHOULD);
     }
-    return scores;
+    if (!added.isEmpty()) all.add(sum(added), Occur.SHOULD);
+    return all.build();
   }
 
   /**
    * A sum of clauses, one to a line: a language, a field, a weight, a slop and terms, with spaces
-   * between. Several terms are a phrase. With {@code byLanguage}, a clause counts only in its language.
+   * between. Several terms are a phrase. A clause counts only in its language, unless that is `*`.
    */
-  public static Query sum(String clauses, boolean byLanguage) {
+  private static Query sum(String clauses) {
     Map<String, BooleanQuery.Builder> groups = new TreeMap<>();
     for (String line : clauses.split("\n")) {
       String[] parts = line.split(" ");
@@ -100,7 +155,7 @@ public final class Searches {
     }
     BooleanQuery.Builder sum = new BooleanQuery.Builder();
     groups.forEach((language, group) -> {
-      if (byLanguage) {
+      if (!language.equals("*")) {
         group.add(new TermQuery(new Term("language", language)), Occur.FILTER);
         group.setMinimumNumberShouldMatch(1);
       }
@@ -109,18 +164,19 @@ public final class Searches {
     return sum.build();
   }
 
-  public static String[] values(IndexReader reader, String field) throws IOException {
+  public static String[] values(Index index, String field) throws IOException {
     List<String> values = new ArrayList<>();
-    Terms terms = MultiTerms.getTerms(reader, field);
+    Terms terms = MultiTerms.getTerms(index.reader, field);
     TermsEnum each = terms == null ? TermsEnum.EMPTY : terms.iterator();
     while (each.next() != null) values.add(each.term().utf8ToString());
+    for (String value : List.copyOf(values)) if (Index.frequency(index, field, value) == 0) values.remove(value);
     return values.toArray(String[]::new);
   }
 
-  public static String[] contents(IndexReader reader, int[] numbers) throws IOException {
-    StoredFields stored = reader.storedFields();
+  public static String[] contents(Index index, int[] numbers) throws IOException {
+    StoredFields stored = index.reader.storedFields();
     String[] texts = new String[numbers.length];
-    for (int n = 0; n < numbers.length; n++) texts[n] = stored.document(numbers[n]).get("contents");
+    for (int n = 0; n < numbers.length; n++) texts[n] = stored.document(numbers[n]).get(CONTENTS);
     return texts;
   }
 }

@@ -14,7 +14,6 @@ import org.apache.lucene.analysis.Analyzer;
 import org.apache.lucene.analysis.Tokenizer;
 import org.apache.lucene.analysis.tokenattributes.BytesTermAttribute;
 import org.apache.lucene.index.BinaryDocValues;
-import org.apache.lucene.index.IndexReader;
 import org.apache.lucene.index.LeafReaderContext;
 import org.apache.lucene.index.Term;
 import org.apache.lucene.search.BooleanClause.Occur;
@@ -42,22 +41,22 @@ public final class Slices extends Analyzer {
     return new TokenStreamComponents(new Trigrams());
   }
 
-  /** Matches every slice that holds what is needed, and some that do not. */
-  public static Query candidates(String needs) {
+  /** As {@link Searches#matching}: every slice that holds what is needed, and some that do not. */
+  public static byte[] candidates(Index index, String needs) throws IOException {
     BooleanQuery.Builder all = new BooleanQuery.Builder().add(MatchAllDocsQuery.INSTANCE, Occur.FILTER);
     for (List<String> group : groups(needs)) {
       BooleanQuery.Builder any = new BooleanQuery.Builder();
       for (String needle : group) any.add(holding(needle.getBytes(ISO_8859_1)), Occur.SHOULD);
       all.add(any.build(), Occur.FILTER);
     }
-    return all.build();
+    return Searches.matching(index, all.build());
   }
 
   /**
    * Reads these slices, which are in order, until it has read enough for one call. Returns how many
    * it read and then, for each that holds what is needed, its number, offset, size and text.
    */
-  public static byte[] read(IndexReader reader, String needs, byte[] wanted) throws IOException {
+  public static byte[] read(Index index, String needs, byte[] wanted) throws IOException {
     List<List<String>> groups = groups(needs);
     ByteBuffer numbers = ByteBuffer.wrap(wanted).order(ByteOrder.nativeOrder());
     ByteArrayOutputStream held = new ByteArrayOutputStream();
@@ -65,7 +64,7 @@ public final class Slices extends Analyzer {
     // Other letters are slow to fold, and only two oddities, such as the Kelvin sign, become ASCII.
     boolean isPlain = needs.chars().allMatch(unit -> unit < 128);
     long size = 0;
-    for (LeafReaderContext leaf : reader.leaves()) {
+    for (LeafReaderContext leaf : index.reader.leaves()) {
       BinaryDocValues texts = null, offsets = null;
       int end = leaf.docBase + leaf.reader().maxDoc();
       while (size < MOST_BYTES && numbers.hasRemaining() && numbers.getInt(numbers.position()) < end) {

@@ -16,19 +16,21 @@ import org.apache.lucene.util.StringHelper;
 public final class Vocabulary {
   private static final int MOST_TERMS = 5000;
   private static final int MOST_COUNTED = 1000;
+  private final Index index;
   private final IndexReader reader;
   private final BitSet visible;
 
   /** {@code visible} has a bit for each document, or is empty if all may be seen. */
-  public Vocabulary(IndexReader reader, byte[] visible) {
-    this.reader = reader;
+  public Vocabulary(Index index, byte[] visible) {
+    this.index = index;
+    reader = index.reader;
     this.visible = visible.length == 0 ? null : BitSet.valueOf(visible);
   }
 
   public boolean has(String field, String word) throws IOException {
     Terms terms = MultiTerms.getTerms(reader, field);
     TermsEnum each = terms == null ? null : terms.iterator();
-    return each != null && each.seekExact(new BytesRef(word)) && count(each, 1) > 0;
+    return each != null && each.seekExact(new BytesRef(word)) && count(field, each, 1) > 0;
   }
 
   /** A line for each word that starts so: the word, 1, and how many documents have it. */
@@ -39,7 +41,7 @@ public final class Vocabulary {
     BytesRef start = new BytesRef(prefix);
     BytesRef word = each.seekCeil(start) == TermsEnum.SeekStatus.END ? null : each.term();
     for (int n = 0; n < MOST_TERMS && word != null && StringHelper.startsWith(word, start); word = each.next()) {
-      n += add(lines, each, 1);
+      n += add(lines, field, each, 1);
     }
     return lines.toString();
   }
@@ -50,19 +52,19 @@ public final class Vocabulary {
     Terms terms = MultiTerms.getTerms(reader, field);
     if (terms == null) return "";
     FuzzyTermsEnum each = new FuzzyTermsEnum(terms, new Term(field, word), edits, 0, true);
-    while (each.next() != null) add(lines, each, each.getBoost());
+    while (each.next() != null) add(lines, field, each, each.getBoost());
     return lines.toString();
   }
 
-  private int add(StringBuilder lines, TermsEnum word, float likeness) throws IOException {
-    int count = count(word, MOST_COUNTED);
+  private int add(StringBuilder lines, String field, TermsEnum word, float likeness) throws IOException {
+    int count = count(field, word, MOST_COUNTED);
     if (count == 0) return 0;
     lines.append(word.term().utf8ToString()).append(' ').append(likeness).append(' ').append(count).append('\n');
     return 1;
   }
 
-  private int count(TermsEnum word, int most) throws IOException {
-    if (visible == null) return word.docFreq();
+  private int count(String field, TermsEnum word, int most) throws IOException {
+    if (visible == null) return word.docFreq() - index.deletedWith(new Term(field, word.term()));
     PostingsEnum documents = word.postings(null, PostingsEnum.NONE);
     int count = 0;
     while (count < most && documents.nextDoc() != PostingsEnum.NO_MORE_DOCS) {

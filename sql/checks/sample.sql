@@ -1,4 +1,4 @@
 SELECT *
 FROM cached
-JOIN (SELECT passage_id, text_hash FROM passages WHERE passage_id IN (SELECT unnest($1)))
+JOIN (SELECT passage_id, text_hash FROM passages SEMI JOIN sampled USING (passage_id))
     ON key = text_hash

@@ -3,8 +3,8 @@ SELECT passage_id, document, start, "end", page, heading, headings, table_header
 FROM rows ORDER BY row;
 
 CREATE VIEW catalog_documents AS
-SELECT docid, title, url, date, metadata, links, stale, text_hash, file_row_number AS position
-FROM {documents}
+SELECT docid, title, url, date, metadata, links, stale, text_hash, stored_row AS position
+FROM documents
 ORDER BY docid;
 
 CREATE VIEW catalog_aliases AS FROM aliases ORDER BY docid;

@@ -9,7 +9,8 @@ CREATE MACRO by_numbers(name) AS list_transform(
 CREATE TABLE history AS
 SELECT
     row_number() OVER (
-        ORDER BY sources.rank, if(feed, by_numbers(files.name), []), files.name, parsed.position
+        ORDER BY
+            sources.rank, if(feed, by_numbers(files.name), []), files.name, piece, parsed.position
     ) AS turn,
     files.source, parsed.key, parsed.position, parsed.path, parsed.record, parsed.docid,
     if(purged.docid IS NULL OR reason = 'deleted', reason, 'purged') AS reason,
@@ -75,7 +76,8 @@ SELECT
 FROM previous SEMI JOIN carried USING (docid);
 
 CREATE VIEW fresh_documents AS
-SELECT parsed.*, chosen.source, false AS stale FROM parsed JOIN chosen USING (key, position);
+SELECT parsed.*, chosen.source, false AS stale, length(text) AS characters
+FROM parsed JOIN chosen USING (key, position);
 
 CREATE VIEW stale_documents AS
 SELECT * REPLACE (true AS stale) FROM previous SEMI JOIN carried USING (docid);

@@ -1,20 +1,16 @@
 -- Copy the current snapshot's documents and passages into the reports.
 INSERT INTO documents
 SELECT
-    docid, title, source, path, url, date, metadata, stale, length(text),
+    docid, title, source, path, url, date, metadata, stale, characters,
     plain_words, lost_words, lost_sample
-FROM {documents};
+FROM memory.documents;
 
 INSERT INTO passages
-WITH within_cap AS (
-    SELECT passage_id
-    FROM {passages}
-    QUALIFY sum("end" - start) OVER (ORDER BY docid, ordinal ROWS UNBOUNDED PRECEDING) <= {cap}
-)
-SELECT
-    passage_id, docid, ordinal, start, "end", words, page, heading,
-    if(within_cap.passage_id IS NULL, NULL, text),
-    if(within_cap.passage_id IS NULL, NULL, queries)
-FROM {passages}
-LEFT JOIN within_cap USING (passage_id)
+SELECT passage_id, docid, ordinal, start, "end", words, page, heading, text, queries
+FROM memory.with_text
+SEMI JOIN memory.within_cap USING (stored_row)
 LEFT JOIN (SELECT key AS text_hash, queries FROM {expansions}) USING (text_hash);
+
+INSERT INTO passages BY NAME
+SELECT passage_id, docid, ordinal, start, "end", words, page, heading
+FROM memory.passages ANTI JOIN memory.within_cap USING (stored_row);

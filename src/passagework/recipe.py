@@ -166,6 +166,15 @@ class Gate(Settings):
     must_find: OneOrMore[MustFind] = ()
 
 
+class Partitions(Settings):
+    passages: int = Field(default=250_000, ge=1)
+
+    @property
+    def small(self) -> int:
+        """An index of up to this many entries is kept in one piece, with no deletions in it."""
+        return min(50_000, self.passages)
+
+
 class Retention(Settings):
     snapshots: int = Field(default=5, ge=1)
 
@@ -195,6 +204,7 @@ class Airflow(Settings):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$")] | None = None
     schedule: str | None = None
     candidate_schedule: str | None = None
+    verify_schedule: str | None = None
     assets: OneOrMore[str] = ()
     model_pool: Name | None = None
     model_queue: str | None = None
@@ -203,7 +213,7 @@ class Airflow(Settings):
     on_failure: OneOrMore[Notifier] = ()
     on_unknown: OneOrMore[Notifier] = ()
 
-    @field_validator("schedule", "candidate_schedule")
+    @field_validator("schedule", "candidate_schedule", "verify_schedule")
     @classmethod
     def _is_cron(cls, schedule: str | None) -> str | None:
         if schedule is not None:
@@ -247,6 +257,7 @@ class Recipe(Settings, extra="allow"):
     tune: Tune = Tune()
     synthetic: Synthetic = Synthetic()
     gate: Gate = Gate()
+    partitions: Partitions = Partitions()
     retention: Retention = Retention()
     publish: Publish = Publish()
     airflow: Airflow = Airflow()

@@ -31,6 +31,7 @@ FILES = pa.schema(
         ("stamp", _text),
         ("trusted", pa.bool_()),  # The same size and stamp will mean the same content.
         ("key", _text),
+        ("piece", _count),  # Where it starts, if the file was read in pieces.
     ]
 )
 
@@ -72,7 +73,7 @@ RECORDS = pa.schema(
     ]
 )
 
-DOCUMENTS = pa.schema([*_CONTENT, ("source", _text), ("stale", pa.bool_())])
+DOCUMENTS = pa.schema([*_CONTENT, ("source", _text), ("stale", pa.bool_()), ("characters", _count)])
 
 # The MinHash cache, by text_hash.
 SIGNATURES = pa.schema([("key", _text), ("minhash", pa.list_(pa.uint32()))])

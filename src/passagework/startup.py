@@ -10,6 +10,8 @@ from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
+from passagework.machine import limit_libraries
+
 _ours = False
 
 
@@ -21,6 +23,7 @@ def take_process() -> None:
     """
     global _ours
     _ours = True
+    limit_libraries()
     gc.set_threshold(25_000)
     atexit.register(_spare_last_search)
 

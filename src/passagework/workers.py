@@ -8,17 +8,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 
+from passagework.machine import memory
 from passagework.startup import take_process
 
-
-def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+_WORKER_BYTES = 1 << 30
 
 
 def process_pool(workers: int) -> ProcessPoolExecutor:
-    """Workers are spawned, since the JVM does not survive a fork, and die with their parent."""
+    """Workers are spawned, since the JVM does not survive a fork, and die with their parent.
+
+    There are fewer than were asked for if the memory would not hold them.
+    """
+    workers = max(1, min(workers, memory() // _WORKER_BYTES))
     return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.faiss_index import FaissIndex
-from passagework.indexes.faiss_writer import Vectors, write_faiss
+from passagework.indexes.faiss_writer import join, write_partition
 from passagework.indexes.token_index import TokenIndex, write_token_index
 
 
@@ -15,60 +15,55 @@ def clustered(count, width=32, seed=0):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def write(folder, vectors, keys, kind, parent=None):
-    """A key is a position in `vectors`, and its place in `keys` is its row."""
-    folder.mkdir(exist_ok=True)
+def write(folder, vectors, keys, kind):
+    """A key is a position in `vectors`."""
+    folder.mkdir()
+    batches = ((some, list(map(str, some)), vectors[some]) for some in np.array_split(keys, 3))
+    write_partition(folder, batches, len(keys), kind)
+    return folder
 
-    def read(asked):
-        return ((part, vectors[part]) for part in np.array_split(asked[::-1], 3))
 
-    given = Vectors(keys, np.arange(len(keys)), vectors.shape[1], read)
-    return write_faiss(folder, given, kind, parent)
+def assert_recall(index, vectors, masks):
+    for mask in masks:
+        recalls, rows = [], np.flatnonzero(mask)
+        for query in clustered(20, seed=1):
+            exact = rows[np.argsort(-vectors[mask] @ query)[:10]]
+            found, scores = index.search(query, 10, Allowed(mask))
+            assert mask[found].all() and len(found) == len(exact)
+            assert scores == pytest.approx(vectors[found] @ query, abs=1e-5)
+            recalls.append(np.isin(exact, found).mean())
+        assert np.mean(recalls) >= 0.95
 
 
 @pytest.mark.parametrize(
     ("kind", "layout"),
     [("flat", "IndexFlat"), ("hnsw", "IndexHNSWFlat"), ("ivfpq", "IndexRefineFlat")],
 )
-def test_each_kind_reaches_its_recall_and_honours_filters(tmp_path, monkeypatch, kind, layout):
+def test_each_kind_reaches_its_recall_and_honours_filters(tmp_path, kind, layout):
     vectors, rows = clustered(8000), np.arange(8000)
-    thresholds = {"flat": (9000, 9000), "hnsw": (8000, 9000), "ivfpq": (10, 8000)}[kind]
-    for name, threshold in zip(("_HNSW_FROM", "_IVFPQ_FROM"), thresholds, strict=True):
-        monkeypatch.setattr(f"passagework.indexes.faiss_writer.{name}", threshold)
-    write(tmp_path, vectors, rows, "auto")
+    join(tmp_path, [write(tmp_path / "own", vectors, rows[::-1], kind)], lambda keys: keys)
     assert type(faiss.read_index(str(tmp_path / "index"))).__name__.startswith(layout)
 
-    index, queries = FaissIndex(tmp_path), clustered(20, seed=1)
+    index = FaissIndex(tmp_path)
     assert index.recall() >= 0.95
-    for mask in (rows >= 0, rows % 4 > 0, rows % 1000 == 0):
-        recalls = []
-        for query in queries:
-            exact = rows[mask][np.argsort(-vectors[mask] @ query)[:10]]
-            found = index.search(query, 10, Allowed(mask)).rows
-            assert mask[found].all() and len(found) == len(exact)
-            recalls.append(np.isin(exact, found).mean())
-        assert np.mean(recalls) >= 0.95
-    assert len(index.search(queries[0], 9000).rows) == 8000
+    assert_recall(index, vectors, (rows >= 0, rows % 4 > 0, rows % 10 == 0, rows % 1000 == 0))
+    assert len(index.search(vectors[0], 9000).rows) == 8000
 
 
 @pytest.mark.parametrize("kind", ["flat", "hnsw", "ivfpq"])
-def test_nights_of_edits_add_only_new_vectors_and_keep_recall(tmp_path, kind):
-    vectors, keys, rng = clustered(7000), np.arange(5000), np.random.default_rng(0)
-    assert write(tmp_path / "0", vectors, keys, kind) == 5000
-    for night in range(1, 6):
-        gone, before = rng.choice(keys, 250, replace=False), tmp_path / str(night - 1)
-        keys = np.r_[np.setdiff1d(keys, gone), 5000 + 200 * night + np.arange(200)]
-        assert write(tmp_path / str(night), vectors, keys, kind, before) == 200
-    stored = faiss.read_index(str(tmp_path / "5" / "index"))
-    assert stored.ntotal == len(keys)
-    index, recalls = FaissIndex(tmp_path / "5"), []
-    assert np.array_equal(index.vectors(np.arange(len(keys)))[0], vectors[keys])
-    for query in (*clustered(20, seed=1), *vectors[gone[:10]]):
-        rows, scores = index.search(query, 10)
-        assert scores == pytest.approx(vectors[keys[rows]] @ query, abs=1e-5)
-        recalls.append(np.isin(np.argsort(-vectors[keys] @ query)[:10], rows).mean())
-    assert np.mean(recalls) >= 0.95
-    assert write(tmp_path / "new", vectors, keys[:2000], kind, tmp_path / "5") == 2000
+def test_partitions_are_searched_as_one_without_what_is_gone(tmp_path, kind):
+    """Each has subjects of its own, so a query's best are all in one of them."""
+    vectors = clustered(7000)
+    parts = np.split(np.argsort(vectors[:, 0]), [3000, 6500])
+    folders = [write(tmp_path / str(n), vectors, keys, kind) for n, keys in enumerate(parts)]
+    join(tmp_path, folders, lambda keys: np.where(keys < 6000, keys, -1))
+    index, rows = FaissIndex(tmp_path), np.arange(6000)
+    assert len(index) == 6000 and np.array_equal(index.vectors(rows)[0], vectors[:6000])
+    assert_recall(index, vectors[:6000], (rows >= 0, rows % 10 == 0, rows % 1000 == 0))
+    lopsided = np.eye(32, dtype="f4")[0]
+    exact = np.argsort(-vectors[:6000, 0])[:400]
+    assert np.isin(exact, index.search(lopsided, 400).rows).mean() >= 0.95
+    assert sorted(index.search(lopsided, 9000).rows) == rows.tolist()
 
 
 def test_late_interaction_compresses_and_rescores_only_candidates(tmp_path, monkeypatch):

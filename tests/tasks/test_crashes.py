@@ -10,7 +10,7 @@ import pytest
 from faults import build_with_fault, during_the_gate
 from harness import ANIMALS, Project
 
-from passagework.build import indexing
+from passagework.build import lucene_indexing
 
 NEW = {docid: text for docid, text in ANIMALS.items() if docid != "owl"} | {"cat": "Cats purr."}
 QUERIES = ["owl", "cats fox"]
@@ -71,7 +71,7 @@ def test_the_next_run_reuses_finished_work(project, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr(indexing, "write_lucene", fail)
+        patch.setattr(lucene_indexing.LuceneIndexer, "finish", fail)
         assert "The disk is full" in project.write(ANIMALS).init().build(expect=1).err
     project.build()
     assert (project.computed()["ingest"], project.computed()["chunk"]) == (0, 0)

@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from passagework import schemas
 from passagework.build.results import Result, Tuned
 from passagework.errors import InputError
 from passagework.hashing import digest
@@ -26,9 +25,8 @@ from passagework.workspace.cache import Cache, Store
 from passagework.workspace.files import replacing, share, write_text
 from passagework.workspace.lease import Lease
 from passagework.workspace.manifest import Manifest, Setup, Tier
+from passagework.workspace.parts import SCHEMAS, Table
 from passagework.workspace.root import Workspace
-
-_SCHEMAS = {"documents": schemas.DOCUMENTS, "passages": schemas.PASSAGES}
 
 
 class Options(BaseModel, frozen=True):
@@ -134,13 +132,17 @@ class Build:
     def table(self, name: str) -> Path:
         return self.draft / f"{name}.parquet"
 
+    def stored(self, name: str) -> Table:
+        """The draft's documents or passages, which may be more than one file."""
+        return Table(self.draft, name)
+
     @contextmanager
     def database(self, *names: str) -> Iterator[tables.Database]:
         """A DuckDB with a view over each of the draft's named tables."""
         with tables.database(self.scratch) as db:
-            for name in names:  # One may be inherited from an earlier release's snapshot.
-                if name in _SCHEMAS:
-                    tables.view_as(db, name, self.table(name), _SCHEMAS[name])
+            for name in names:
+                if name in SCHEMAS:
+                    self.stored(name).view(db)
                 else:
                     tables.view(db, name, self.table(name))
             yield db
@@ -152,6 +154,15 @@ class Build:
             return None
         return self.workspace.snapshots / parent.snapshot_id / name
 
+    def parent_table(self, name: str) -> Table | None:
+        """As `parent_file`, for its documents or passages."""
+        first = self.parent_file(f"{name}.parquet")
+        return (
+            None
+            if not first or _under(f"{name}.parts", self.plan.damaged)
+            else Table(first.parent, name)
+        )
+
     def declare(self, name: str, *inputs: object) -> bool:
         """Say what `name` is made from. Returns whether the parent's was made from the same."""
         made_from = digest(*inputs)
@@ -159,12 +170,26 @@ class Build:
         parent = None if self.plan.options.full else self.plan.parent
         return parent is not None and parent.inputs.get(name) == made_from
 
+    def carry(self, *names: str) -> None:
+        """Declare what the parent did of these."""
+        for name, made_from in self.plan.parent.inputs.items() if self.plan.parent else ():
+            if name in names:
+                self.keep(_Input(name=name, made_from=made_from), name)
+
     def inherit(self, name: str, *inputs: object) -> bool:
         """Declare a file or folder, and share the parent's if that is the same and undamaged."""
         if not self.declare(name, *inputs) or (original := self.parent_file(name)) is None:
             return False
-        for path in original.rglob("*") if original.is_dir() else [original]:
+        for path in filter(Path.is_file, [original, *original.rglob("*")]):
             share(path, self.draft / name / path.relative_to(original))
+        return True
+
+    def inherit_table(self, name: str, *inputs: object) -> bool:
+        """As `inherit`. A purge shares none that still stores rows that are gone."""
+        is_same, table = self.declare(f"{name}.parquet", *inputs), self.parent_table(name)
+        if not is_same or table is None or (self.plan.erasing and table.gone.exists()):
+            return False
+        table.share(self.draft)
         return True
 
     @property

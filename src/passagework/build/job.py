@@ -61,6 +61,11 @@ class Job(NamedTuple):
     def place(self) -> int:
         return max([self.tier, *(one.place for one in (self.after, self.waits_for) if one)])
 
+    @property
+    def stored_view(self) -> str:
+        """The name of the view of the passages as they are stored, while it is `viewing`."""
+        return "stored_passages" if self.sees else "passages"
+
     def cache(self, build: Build) -> Cache:
         return build.cache(self.store, *self.settings)
 

@@ -1,15 +1,17 @@
 """The stages of a signal: running its jobs into their caches, and indexing their outputs."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from passagework import progress
 from passagework.build import budget, coverage, pace, shards
 from passagework.build.context import Build
 from passagework.build.job import Job, Jobs
+from passagework.build.partitions import Indexer, partitioned_stage
 from passagework.build.results import Encoded, Indexed, Passages, Shard
 from passagework.build.stage import Stage
 from passagework.recipe import Recipe
@@ -27,18 +29,15 @@ def model_stage(name: str, doc: str, jobs: Jobs, *after: Stage | type[Passages])
         return Encoded(shards=_plan(build, name, jobs(build.recipe, build.setup)))
 
     on, shard = partial(_has_any, jobs), partial(_run, name, jobs)
-    return Stage(
-        name, doc, after or (Passages,), Encoded, plan, shard, on, runs_model=True, jobs=jobs
-    )
+    needs = after or (Passages,)
+    return Stage(name, doc, needs, Encoded, plan, shard, enabled=on, runs_model=True, jobs=jobs)
 
 
 def index_stage(
     name: str, doc: str, write: Callable[[Build, Job, tables.Database], int], *after: Stage
 ) -> Stage:
     """`write` indexes the views `passages` and `cached`, and returns the entries that it added."""
-
-    def jobs(recipe: Recipe, setup: Setup) -> list[Job]:
-        return [job for stage in after for job in stage.jobs(recipe, setup)]
+    jobs = partial(_jobs_of, after)
 
     def run(build: Build) -> Indexed:
         for number, job in enumerate(coverage.begun(build, jobs)):
@@ -48,6 +47,22 @@ def index_stage(
         return Indexed()
 
     return Stage(name, doc, after, Indexed, run, enabled=partial(_has_any, jobs))
+
+
+def partitioned_index_stage(
+    name: str, doc: str, indexer: Callable[[Build, Job], Indexer], *after: Stage, **more: Any
+) -> Stage:
+    """As `index_stage`, for an index that can be written in partitions."""
+
+    def indexers(build: Build) -> list[Indexer]:
+        return [indexer(build, job) for job in coverage.begun(build, jobs)]
+
+    jobs = partial(_jobs_of, after)
+    return partitioned_stage(name, doc, after, indexers, enabled=partial(_has_any, jobs), **more)
+
+
+def _jobs_of(stages: Sequence[Stage], recipe: Recipe, setup: Setup) -> list[Job]:
+    return [job for stage in stages for job in stage.jobs(recipe, setup)]
 
 
 def _has_any(jobs: Jobs, build: Build) -> bool:
@@ -80,6 +95,8 @@ def _plan(build: Build, name: str, jobs: list[Job]) -> tuple[Shard, ...]:
             planned += (whole._replace(size=0),)
             continue
         with job.database(build) as db:
+            unseen = "FROM passages ANTI JOIN cached_keys ON key = text_hash"
+            build.stored("passages").narrow(db, unseen, job.stored_view)
             own = shards.pack(build, name, db, pending(build, db, job), whole, job.min_shard)
         pace.planned(build, job.store.kind, own)
         planned += own

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from passagework.build import coverage
-from passagework.build.context import Build
 from passagework.build.job import Encoder, Job
-from passagework.build.job_stages import index_stage, model_stage
+from passagework.build.job_stages import model_stage
 from passagework.build.probes import Prober
 from passagework.build.signal import Signal
+from passagework.build.stage import Stage
 from passagework.indexes.ranked import Ranked
 from passagework.models.roles import Role
 from passagework.models.runtime import Runtime
@@ -36,16 +36,13 @@ class OneModel(Signal):
         self.model: Key[Model | None] = Key(name, Model | None, None)
         self.settings, self.pinned, self.folders = (self._section,), (self.model,), (name,)
         encode = model_stage(name, f"Encode new passages with {title}.", self._jobs)
-        self.stages = (
-            encode,
-            index_stage(f"{name}_index", f"Write {title}'s index.", self.write, encode),
-        )
+        self.stages = encode, self.indexing(f"{name}_index", f"Write {title}'s index.", encode)
 
     def encoder(self, model: Model, runtime: Runtime) -> Encoder:
         raise NotImplementedError
 
-    def write(self, build: Build, job: Job, db: tables.Database) -> int:
-        """See `index_stage`."""
+    def indexing(self, name: str, doc: str, encode: Stage) -> Stage:
+        """See `index_stage` and `partitioned_index_stage`."""
         raise NotImplementedError
 
     def open(self, folder: Path, setup: Setup) -> Any:

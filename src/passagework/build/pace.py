@@ -5,7 +5,7 @@ import time
 from passagework.build.context import Build, StageRun
 from passagework.build.results import Shard
 from passagework.hashing import digest
-from passagework.workers import cores
+from passagework.machine import cores
 from passagework.workspace.files import write_text
 from passagework.workspace.manifest import Model
 from passagework.workspace.outlook import FOLDER, Pace

@@ -35,7 +35,11 @@ class Prober:
         """Search for each sampled passage with its own row of the job's cache."""
         ids = self.searcher.catalog.passages["passage_id"].take(self.sample).to_pylist()
         with job.viewing(self.build, self.db):
-            rows = tables.rows(self.db, tables.sql_file("checks/sample"), [ids])
+            db, sampled = self.db, "SELECT unnest($1) AS passage_id"
+            db.execute(f"CREATE OR REPLACE TABLE sampled AS {sampled}", [ids])
+            keys = "SELECT text_hash AS key FROM passages SEMI JOIN sampled USING (passage_id)"
+            job.cache(self.build).narrow(db, "cached", keys)
+            rows = tables.rows(db, tables.sql_file("checks/sample"))
             found = {row["passage_id"]: search(row) for row in rows}
         return self.row(index, entries, coverage.expected(self.build, job), map(found.get, ids))
 

@@ -9,7 +9,7 @@ from passagework.build.context import Build
 from passagework.build.job import all_jobs
 from passagework.recipe import Recipe
 from passagework.reports import facts, packing
-from passagework.workspace import cache, newer_fields, tables
+from passagework.workspace import cache, checksums, newer_fields, tables
 from passagework.workspace.files import is_orphaned, remove_tree, share, user_cache
 from passagework.workspace.heartbeat import is_alive
 from passagework.workspace.root import Workspace
@@ -110,7 +110,7 @@ def withdraw_claims(workspace: Workspace, docids: Iterable[str], scratch: Path) 
             tables.write_query(db, path, kept)
 
 
-def prune_caches(workspace: Workspace, scratch: Path) -> None:
+def prune_caches(workspace: Workspace, scratch: Path, *, wholly: bool = False) -> None:
     uses = defaultdict(list, {PARSED: [workspace.cache / LEDGER]})
     for path in (workspace.root / _COMPARED).rglob("*.parquet"):
         uses[path.name.partition(".")[0]].append(path)
@@ -129,5 +129,6 @@ def prune_caches(workspace: Workspace, scratch: Path) -> None:
         with tables.database(scratch) as db:
             keys = tables.scan(uses[folder.name])
             db.execute(f"CREATE TABLE live AS SELECT DISTINCT key FROM {keys}")
-            cache.prune(folder, db, "live")
+            cache.prune(folder, db, "live", wholly=wholly)
             cache.compact(folder, db)
+    checksums.forget_removed(workspace.root)

@@ -7,11 +7,11 @@ import pyarrow as pa
 from passagework import schemas
 from passagework.build import budget, caches, rows
 from passagework.build.context import Build
+from passagework.machine import cores
 from passagework.ocr import engine_id, with_pages
 from passagework.parsing.files import VERSION
 from passagework.parsing.records import Scan
 from passagework.reports.formats import counted
-from passagework.workers import cores
 from passagework.workspace import tables
 from passagework.workspace.cache import Cache, Store, drop_damaged, keyed
 from passagework.workspace.manifest import Coverage, Tier

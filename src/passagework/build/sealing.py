@@ -17,10 +17,10 @@ from passagework.build.results import (
     Weighed,
 )
 from passagework.errors import RefusedError
-from passagework.hashing import file_digest
 from passagework.reports import facts, packing, page
 from passagework.validation import data_docs
 from passagework.workspace import newer_fields
+from passagework.workspace.checksums import checksum
 from passagework.workspace.files import sync, write_text
 from passagework.workspace.manifest import Manifest
 from passagework.workspace.snapshot import MANIFEST
@@ -53,7 +53,7 @@ def seal(build: Build, refusal: str | None) -> Manifest:
             setup=build.setup,
             erases=plan.erasing,
             inputs=build.inputs,
-            files=_checksums(build.draft),
+            files=_checksums(build.workspace.root, build.draft),
             passages=build.result(Passages).passages,
             analyzer=build.result(TextIndex).analyzer,
             leaderboard=tuple(row for one in build.results(Scores) for row in one.leaderboard),
@@ -96,7 +96,7 @@ def refuse(build: Build, reasons: list[str], details: Sequence[str] = ()) -> NoR
     raise RefusedError(message)
 
 
-def _checksums(folder: Path) -> dict[str, tuple[int, str]]:
+def _checksums(root: Path, folder: Path) -> dict[str, tuple[int, str]]:
     found = {}
     for path in sorted(folder.rglob("*")):
         if path.name.endswith(".tmp"):  # Left by an attempt that was killed.
@@ -104,5 +104,5 @@ def _checksums(folder: Path) -> dict[str, tuple[int, str]]:
             continue
         sync(path)
         if path.is_file():
-            found[path.relative_to(folder).as_posix()] = path.stat().st_size, file_digest(path)
+            found[path.relative_to(folder).as_posix()] = path.stat().st_size, checksum(root, path)
     return found

@@ -40,7 +40,7 @@ def size_java(entries: int) -> None:
 
 
 def open_draft(build: Build, memos: Memos | None = None) -> Searcher:
-    size_java(tables.count_rows(build.table("passages")))
+    size_java(len(build.stored("passages")))
     return Searcher(build.draft, build.setup, build.runtime, memos or Memos())
 
 

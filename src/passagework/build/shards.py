@@ -39,7 +39,7 @@ def pack(
     return tuple(
         whole._replace(
             number=number,
-            size=tables.write_rows(_file(build, stage, number), schema, rows),
+            size=tables.write_rows(file(build, stage, number), schema, rows),
             reused=whole.size - count if number == whole.number else 0,
         )
         for number, (_, rows) in enumerate(groups, whole.number)
@@ -47,17 +47,17 @@ def pack(
 
 
 def work(build: Build, stage: str, shard: Shard) -> Iterator[Row]:
-    return tables.read_rows(_file(build, stage, shard.number))
+    return tables.read_rows(file(build, stage, shard.number))
 
 
 def unfinished(build: Build, stage: str, shard: Shard, cache: Cache) -> tuple[int, Iterator[Row]]:
     """A shard's rows that are not in the cache, which a failed attempt may have added to."""
-    with tables.database(build.scratch, work=_file(build, stage, shard.number)) as db:
+    with tables.database(build.scratch, work=file(build, stage, shard.number)) as db:
         cache.view(db, "cached")
         keys = db.execute("SELECT key FROM work ANTI JOIN cached_keys USING (key)").fetchall()
     missing = {key for (key,) in keys}
     return len(missing), (row for row in work(build, stage, shard) if row["key"] in missing)
 
 
-def _file(build: Build, stage: str, number: int) -> Path:
+def file(build: Build, stage: str, number: int) -> Path:
     return build.staging / "shards" / stage / f"{number}.parquet"

@@ -34,6 +34,8 @@ class Stage:
     run: Callable[[Build], Result]
     run_shard: Callable[[Build, Shard], None] | None = None
     """If there is one, `run` only plans: it returns `Sharded`."""
+    join: Callable[[Build], Result] | None = None
+    """If there is one, `run` may do all the work itself. If it returns `Sharded`, this ends it."""
     enabled: Callable[[Build], bool] | None = None
     """Asked as soon as the run has its plan. A stage that is off makes no result."""
     runs_model: bool = False

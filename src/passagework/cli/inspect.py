@@ -7,7 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from passagework import schemas
 from passagework.build.rows import blocks_of
 from passagework.errors import InputError
 from passagework.indexes.catalog import Catalog
@@ -15,6 +14,7 @@ from passagework.reports import database
 from passagework.reports.formats import counted
 from passagework.terminal import one_line, printable, table
 from passagework.workspace import tables
+from passagework.workspace.parts import SCHEMAS, Table
 from passagework.workspace.root import Workspace
 
 _SHOWN = ("docid", "title", "source", "path", "url", "date", "stale")
@@ -38,8 +38,8 @@ def describe(workspace: Workspace, asked: str) -> dict[str, Any]:
     if {asked, docid} & workspace.purges.docids():
         raise InputError(f"{asked!r} was purged.")
     with TemporaryDirectory() as scratch, tables.database(Path(scratch)) as db:
-        tables.view_as(db, "documents", snapshot.folder / "documents.parquet", schemas.DOCUMENTS)
-        tables.view(db, "passages", snapshot.folder / "passages.parquet")
+        for name in SCHEMAS:
+            Table(snapshot.folder, name).view(db, only=f"SELECT {tables.quote(docid)} AS docid")
         row = next(tables.rows(db, "FROM documents WHERE docid = ?", [docid]), None)
         passages = list(tables.rows(db, _PASSAGES, [docid]))
     if row is None:

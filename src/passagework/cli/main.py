@@ -217,6 +217,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--docid", help="it must find this document")
     check.add_argument("-k", type=int, default=5, metavar="N", help="among so many (default 5)")
 
+    command("verify", "operate", "read every kept snapshot and cache, and check their checksums")
     command("report", "report", "write DIR/report.html, which opens offline")
 
     for name, summary in (
@@ -283,11 +284,11 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    if argv is None:  # The process is ours.
-        take_process()
-        if arguments.command == "build" and not arguments.dry_run:
-            importlib.import_module("passagework.validation.worker").start()
     try:
+        if argv is None:  # The process is ours.
+            take_process()
+            if arguments.command == "build" and not arguments.dry_run:
+                importlib.import_module("passagework.validation.worker").start()
         module = importlib.import_module(f"passagework.cli.{arguments.module}")
         getattr(module, arguments.command.replace("-", "_"))(arguments)
         sys.stdout.flush()

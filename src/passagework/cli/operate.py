@@ -1,4 +1,4 @@
-"""The commands that change which snapshot is served."""
+"""The commands that change which snapshot is served, or check those that are kept."""
 
 from argparse import Namespace
 
@@ -7,6 +7,7 @@ from passagework.cli.estimates import format_estimates
 from passagework.workflows import operate as pointer
 from passagework.workflows.build import build_workspace
 from passagework.workflows.dry_run import dry_run
+from passagework.workflows.verify import verify as verify_workspace
 from passagework.workspace.root import Workspace
 
 
@@ -26,6 +27,10 @@ def publish(arguments: Namespace) -> None:
 
 def rollback(arguments: Namespace) -> None:
     print(pointer.rollback(Workspace(arguments.directory), arguments.snapshot))
+
+
+def verify(arguments: Namespace) -> None:
+    print(verify_workspace(Workspace(arguments.directory)))
 
 
 def release(arguments: Namespace) -> None:

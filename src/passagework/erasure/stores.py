@@ -50,7 +50,7 @@ def model_outputs(workspace: Workspace, traces: Traces, scratch: Path) -> int:
         if folder.name.partition("-")[0] not in traceable:
             remove_tree(folder)
     retention.withdraw_claims(workspace, traces.docids, scratch)
-    retention.prune_caches(workspace, scratch)
+    retention.prune_caches(workspace, scratch, wholly=True)
     return before - entries()
 
 

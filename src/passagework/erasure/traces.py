@@ -9,6 +9,7 @@ from passagework import schemas
 from passagework.build.caches import LEDGER, PARSED
 from passagework.workspace import tables, trained
 from passagework.workspace.cache import Cache, drop_damaged
+from passagework.workspace.parts import Table
 from passagework.workspace.root import Workspace
 
 _TEXT = "concat_ws(chr(10), title, text, url, metadata)"
@@ -46,12 +47,9 @@ def trace(workspace: Workspace, docids: frozenset[str], scratch: Path) -> Traces
 
 def _holds(workspace: Workspace, snapshot_id: str, db: tables.Database, traces: Traces) -> bool:
     folder = workspace.snapshots / snapshot_id
-    try:
-        rows = [
-            row
-            for name, text in (("documents", _TEXT), ("aliases", "''"))
-            for row in _purged_rows(db, [folder / f"{name}.parquet"], f"docid, {text}")
-        ]
+    try:  # Also the rows that it stores, but no longer has.
+        rows = _purged_rows(db, Table(folder, "documents").parts, f"docid, {_TEXT}")
+        rows += _purged_rows(db, [folder / "aliases.parquet"], "docid, ''")
     except duckdb.Error:
         return True  # There is no telling what a damaged one holds.
     traces.found.update(docid for docid, _ in rows)

@@ -79,7 +79,7 @@ class Reading:
 
     def damage(self, gate: Gate) -> Iterator[str]:
         """Edited documents are judged by a sample."""
-        if not self._baseline.catalog.texts.has("blocks"):
+        if not self._baseline.catalog.texts.table.has("blocks"):
             return  # An earlier release read it, with menus and all.
         edited = sorted(self._edited, key=digest)
         sample = sorted(edited[:_SAMPLE])
@@ -119,9 +119,9 @@ class Reading:
 
 def _fidelity(searcher: Searcher) -> pa.Table:
     """Of the documents that have such a measure. An earlier release's have none."""
-    if not (texts := searcher.catalog.texts).has("lost_words"):
+    if not (table := searcher.catalog.texts.table).has("lost_words"):
         return _MEASURED.empty_table()
-    return texts.columns(*_MEASURED.names).drop_null()
+    return table.columns(*_MEASURED.names).drop_null()
 
 
 def _copies(searcher: Searcher, docid: str) -> int:

@@ -7,6 +7,7 @@ from passagework.indexes.java import in_turn, java
 
 
 @cache
+@in_turn
 def analyzer(language: str) -> Any:
     if language == "en":
         return java("io.anserini.analysis.DefaultEnglishAnalyzer").newDefaultInstance()
@@ -14,6 +15,7 @@ def analyzer(language: str) -> Any:
 
 
 @cache
+@in_turn
 def words_analyzer(language: str) -> Any:
     """For quoted phrases: every word, in lower case and unstemmed."""
     if language in ("ko", "th"):  # Only their own analyzers find where their words end.
@@ -26,6 +28,5 @@ def analyzer_name(language: str) -> str:
     return str(analyzer(language).getClass().getName())
 
 
-@in_turn
 def terms(text: str, language: str) -> list[str]:
     return list(java("passagework.Typed").analyzed(analyzer(language), text))

@@ -5,7 +5,6 @@ So a line is never cut, and a slice is empty if the next passage starts in the s
 """
 
 import struct
-import time
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import pairwise
@@ -55,13 +54,15 @@ def holding(
 ) -> Iterator[list[Slice]]:
     """The slices that hold what is needed, in order. They come in batches, which may be empty."""
     asked = "\n\n".join("\n".join(group) for group in needs)
-    mask = _candidates(index, asked)
+    slices = java("passagework.Slices")
+    mask = index.mask(slices.candidates(index.handle, asked))
     rows, size = np.flatnonzero(mask if among is None else mask & among), _FIRST_BATCH
     while len(rows):
         numbers = np.sort(index.numbers[rows[:size]]).astype(np.int32)
         rows, size = rows[size:], min(2 * size, _LARGEST_BATCH)
         while len(numbers):
-            packed = _read(index, asked, numbers)
+            read = slices.read(index.handle, asked, numbers.tobytes(), pass_by_reference=False)
+            packed = read.tostring()
             numbers = numbers[struct.unpack_from("=i", packed)[0] :]
             found, at = [], 4
             while at < len(packed):
@@ -70,17 +71,3 @@ def holding(
                 document = int(document_of[index.rows[number]])
                 found.append(Slice(document, offset, packed[at - length : at].decode()))
             yield sorted(found)
-            time.sleep(0)  # Other searches may be waiting for their turn in the JVM.
-
-
-@in_turn
-def _candidates(index: LuceneIndex, asked: str) -> np.ndarray:
-    return index.matching(java("passagework.Slices").candidates(asked))
-
-
-@in_turn
-def _read(index: LuceneIndex, asked: str, numbers: np.ndarray) -> bytes:
-    packed = java("passagework.Slices").read(
-        index.reader, asked, numbers.tobytes(), pass_by_reference=False
-    )
-    return bytes(packed.tostring())

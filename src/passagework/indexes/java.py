@@ -17,6 +17,7 @@ from typing import Any
 from passagework import startup
 from passagework.errors import UnreachableError, first_line
 from passagework.hashing import digest
+from passagework.machine import cores, memory
 from passagework.progress import say
 from passagework.workspace.files import install_once, remove_tree, user_cache
 
@@ -129,12 +130,13 @@ def start(*options: str) -> None:
     home = java_home()
     os.environ["JAVA_HOME"] = str(home)
     ours, anserini = map(str, _class_path(home))
-    heap = os.environ.get("PASSAGEWORK_JAVA_HEAP", "1g")
+    heap = os.environ.get("PASSAGEWORK_JAVA_HEAP") or f"{max(512, memory() // 8 >> 20)}m"
     # -Xrs leaves Ctrl-C and termination signals to Python. The JVM also cuts the stack of the
     # thread that starts it to -Xss, and Python needs 8 MB to refuse deep JSON without a crash.
     jnius_config.add_options(f"-Xmx{heap}", "-Xrs", "-Xss8m", "-XX:+UseSerialGC", "-Xms64m")
     # Its log would go to stdout, which carries results.
     jnius_config.add_options("-Xlog:disable", "-XX:-UsePerfData", *options)
+    jnius_config.add_options(f"-XX:ActiveProcessorCount={cores()}")
     jnius_config.add_classpath(ours)
     if _brief:  # Without Pyserini's vector API, which needs that compiler.
         jnius_config.add_classpath(anserini)
@@ -155,11 +157,12 @@ def _autoclass() -> Any:
 
 
 def in_turn[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """Mark every function that calls Java, so that one thread does so at a time.
+    """Mark every function that calls a Java object or gets one, so that threads take turns.
 
     pyjnius keeps the target of `object.method` in the method, which all of a class's objects
     share. Two threads would silently call it on each other's objects, and so would a stored
-    `object.method`.
+    `object.method`. A static method that returns numbers or text needs no turn, and runs without
+    the GIL, so searches use only those.
     """
 
     @wraps(function)

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,24 +10,18 @@ import numpy as np
 
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.analysis import analyzer, terms, words_analyzer
-from passagework.indexes.java import in_turn, java, lucene
-from passagework.indexes.lucene_writer import (
-    CONTENTS,
-    EXPANSION,
-    LANGUAGE,
-    WORDS,
-    key_query,
-    open_directory,
-)
+from passagework.indexes.java import in_turn, java
+from passagework.indexes.lucene_writer import CONTENTS, LANGUAGE, WORDS
 from passagework.indexes.matching import phrase_analyzer
 from passagework.indexes.ranked import NOTHING, Ranked, ranked, top_with_ties
 
 # The text index's folder. Beside any index lie the key and the catalog row of each Lucene document.
+# Both are -1 for a deleted one.
 TEXT = "lucene"
 KEYS = "{}.keys.npy"
 ROWS = "{}.rows.npy"
 _HIT = np.dtype([("number", np.int32), ("score", np.float32)])
-_LONGEST_PLAIN_TERM = 127  # WhitespaceAnalyzer cuts a word at 255 UTF-16 units.
+_IMPACTS = -1.0, 0.0  # In place of k1 and b.
 
 
 class Clause(NamedTuple):
@@ -41,77 +35,72 @@ class Clause(NamedTuple):
 
 
 class LuceneIndex:
+    """Any number of threads may search it at once."""
+
     @in_turn
     def __init__(self, snapshot: Path, name: str, language: str) -> None:
         self.language = language
-        lucene("search.IndexSearcher").setMaxClauseCount(1 << 20)
-        self.reader = lucene("index.DirectoryReader").open(open_directory(snapshot / name))
-        weakref.finalize(self, _close, self.reader).atexit = False
-        self._keys = np.load(snapshot / KEYS.format(name), mmap_mode="r")
+        directory = java("passagework.Merging").directory(str(snapshot / name))
+        self.handle = java("passagework.Index")(directory)
+        weakref.finalize(self, java("passagework.Index").close, self.handle).atexit = False
+        self._searches = java("passagework.Searches")
         self.rows = np.asarray(np.load(snapshot / ROWS.format(name), mmap_mode="r"))
         """The row of each Lucene document."""
-        self._searchers: dict[tuple[float, ...], Any] = {}
+        self._size = int(np.count_nonzero(self.rows >= 0))
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return self._size
 
     @cached_property
-    @in_turn
     def languages(self) -> list[str]:
         """Those in which typed words are matched. There are none if it has no field for that."""
-        return list(java("passagework.Searches").values(self.reader, LANGUAGE))
+        return list(self._searches.values(self.handle, LANGUAGE))
 
-    @in_turn
-    def sum(self, clauses: Sequence[Clause]) -> Any:
+    def sum(self, clauses: Sequence[Clause]) -> str | None:
         """A query to add to a search, or None."""
-        lines = "\n".join(" ".join(map(str, (*one[:-1], *one.terms))) for one in clauses)
-        return java("passagework.Searches").sum(lines, len(self.languages) > 1) if lines else None
+        if len(self.languages) < 2:
+            clauses = [one._replace(language="*") for one in clauses]
+        return "\n".join(" ".join(map(str, (*one[:-1], *one.terms))) for one in clauses) or None
 
     def terms(self, text: str) -> list[str]:
         return terms(text, self.language)
 
-    @in_turn
     def frequency(self, term: str, field: str = CONTENTS) -> int:
         """The number of passages that have the term."""
-        return int(self.reader.docFreq(lucene("index.Term")(field, term)))
+        return int(java("passagework.Index").frequency(self.handle, field, term))
 
-    @in_turn
     def mean_length(self, field: str) -> float:
-        return float(self.reader.getSumTotalTermFreq(field) / len(self))
+        return float(java("passagework.Index").tokens(self.handle, field) / len(self))
 
-    @in_turn
     def contents(self, rows: np.ndarray) -> list[str]:
         """The title and text of each passage, as indexed."""
         numbers = self.numbers[rows].tolist()
-        return list(java("passagework.Searches").contents(self.reader, numbers))
+        return list(self._searches.contents(self.handle, numbers, pass_by_reference=False))
 
-    @in_turn
     def containing(self, text: str, *, exact: bool) -> np.ndarray:
         """A mask of the passages whose own text has these words in order, stemmed or `exact`."""
-        mask = self._with_phrase(WORDS, self.phrase_analyzer, text)
+        mask = self.mask(self._searches.withPhrase(self.handle, self.phrase_analyzer, WORDS, text))
         if not exact:
-            mask |= self._with_phrase(CONTENTS, analyzer(self.language), text)
+            usual = analyzer(self.language)
+            mask |= self.mask(self._searches.withPhrase(self.handle, usual, CONTENTS, text))
         return mask
 
     @property
-    @in_turn
     def phrase_analyzer(self) -> Any:
         return phrase_analyzer() if self.languages else words_analyzer(self.language)
 
-    def _with_phrase(self, field: str, chosen: Any, text: str) -> np.ndarray:
-        query = lucene("util.QueryBuilder")(chosen).createPhraseQuery(field, text)
-        return np.zeros(len(self), dtype=bool) if query is None else self.matching(query)
-
-    @in_turn
-    def matching(self, query: Any) -> np.ndarray:
-        """A mask of the rows that match."""
-        packed = java("passagework.Searches").matching(self._searcher(), query).tostring()
-        bits = np.unpackbits(np.frombuffer(packed, np.uint8), count=len(self), bitorder="little")
+    def mask(self, packed: Any) -> np.ndarray:
+        """By row, from Java's bit for each document."""
+        given = np.frombuffer(packed.tostring(), np.uint8)
+        bits = np.unpackbits(given, count=len(self.rows), bitorder="little")
         mask = np.zeros(len(self), dtype=bool)
         mask[self.rows[bits.view(bool)]] = True
         return mask
 
-    @in_turn
+    def bits(self, allowed: Allowed) -> bytes:
+        """The reverse of `mask`."""
+        return np.packbits(allowed.mask[self.rows] & (self.rows >= 0), bitorder="little").tobytes()
+
     def search(
         self,
         weights: Mapping[str, float],
@@ -120,143 +109,66 @@ class LuceneIndex:
         b: float,
         expansion: float = 0,
         allowed: Allowed | None = None,
-        added: Any = None,
+        added: str | None = None,
     ) -> Ranked:
         """BM25 over weighted terms. With an `expansion` weight it is BM25F over both fields.
 
         `added` is a query from `sum`.
         """
+        if not (weights or added) or not len(self):
+            return NOTHING
         # Lucene takes no field weight under 1. Scaling both fields and k1 alike gives the same.
         scale = 1 / expansion if 0 < expansion < 1 else 1
-        query = self._query(weights, _fields(expansion, scale), added, allowed)
-        return self._top(query, self._searcher(k1 * scale, b), depth)
-
-    @in_turn
-    def rescored(
-        self,
-        weights: Mapping[str, float],
-        expansion: float,
-        added: Any,
-        rows: np.ndarray,
-        settings: Sequence[tuple[float, float]],
-    ) -> np.ndarray:
-        """For each k1 and b, the score that `search` would give each of `rows`, or else 0."""
-        scores, numbers = np.zeros((len(settings), len(rows))), self.numbers[rows]
-        query, order = self._query(weights, _fields(expansion), added, None), np.argsort(numbers)
-        if query is None or not len(rows):
-            return scores
-        in_order = numbers[order].tolist()
-        for some, pair in zip(scores, settings, strict=True):
-            asked = self._searcher(*pair), query, in_order
-            some[order] = java("passagework.Searches").scores(*asked, pass_by_reference=False)
-        return scores
-
-    @in_turn
-    def search_impacts(
-        self, weights: Mapping[str, float], depth: int, allowed: Allowed | None
-    ) -> Ranked:
-        """The dot product of the query's and the passages' integer weights."""
-        return self._top(self._query(weights, None, None, allowed), self._searcher(), depth)
-
-    def _top(self, query: Any, searcher: Any, depth: int) -> Ranked:
-        if query is None or not len(self):
-            return NOTHING
+        among = allowed and allowed.as_for(self, lambda: self._among(allowed))
+        asked = self.handle, *_query(weights, expansion, added, scale), k1 * scale, b, among
 
         def fetch(count: int) -> Ranked:
-            packed = java("passagework.Searches").top(searcher, query, min(count, len(self)))
+            packed = self._searches.top(*asked, min(count, len(self)), pass_by_reference=False)
             hits = np.frombuffer(packed.tostring(), _HIT)
             return ranked(self.rows[hits["number"]], hits["score"])
 
         return top_with_ties(fetch, depth)
 
-    def _query(
+    def search_impacts(
+        self, weights: Mapping[str, float], depth: int, allowed: Allowed | None
+    ) -> Ranked:
+        """The dot product of the query's and the passages' integer weights."""
+        return self.search(weights, depth, *_IMPACTS, allowed=allowed)
+
+    def rescored(
         self,
         weights: Mapping[str, float],
-        fields: dict[str, float] | None,
-        added: Any,
-        allowed: Allowed | None,
-    ) -> Any:
-        """None if there is nothing to search for."""
-        bag = _bag_of_words(weights) if weights and not fields else None
-        clauses = [one for one in (bag, added) if one is not None]
-        for term, weight in sorted(weights.items()) if bag is None else ():
-            clause = _clause(term, fields)
-            clauses += [
-                clause if weight == 1 else lucene("search.BoostQuery")(clause, float(weight))
-            ]
-        if not clauses or (len(clauses) == 1 and not allowed):
-            return next(iter(clauses), None)
-        occur = lucene("search.BooleanClause$Occur")
-        builder = lucene("search.BooleanQuery$Builder")()
-        for clause in clauses:
-            builder.add(clause, occur.SHOULD)
-        if allowed:
-            builder.setMinimumNumberShouldMatch(1)
-            few = allowed.count * 2 < len(self)  # Name whichever set is the smaller.
-            if self not in allowed.translated:
-                allowed.translated[self] = key_query(self._keys[allowed.mask[self.rows] == few])
-            builder.add(allowed.translated[self], occur.FILTER if few else occur.MUST_NOT)
-        return builder.build()
+        expansion: float,
+        added: str | None,
+        rows: np.ndarray,
+        settings: Sequence[tuple[float, float]],
+    ) -> np.ndarray:
+        """For each k1 and b, the score that `search` would give each of `rows`, or else 0."""
+        scores, numbers = np.zeros((len(settings), len(rows))), self.numbers[rows]
+        if not (weights or added) or not len(rows):
+            return scores
+        query, order = _query(weights, expansion, added), np.argsort(numbers)
+        in_order = numbers[order].tolist()
+        for some, pair in zip(scores, settings, strict=True):
+            asked = self.handle, *query, *pair, in_order
+            some[order] = self._searches.scores(*asked, pass_by_reference=False)
+        return scores
+
+    @in_turn
+    def _among(self, allowed: Allowed) -> Any:
+        return java("passagework.Among")(self.handle, self.bits(allowed), pass_by_reference=False)
 
     @cached_property
     def numbers(self) -> np.ndarray:
         """Lucene's document number for each row."""
-        numbers = np.empty(len(self), np.int64)
-        numbers[self.rows] = np.arange(len(self))
-        return numbers
-
-    def _searcher(self, *k1_and_b: float) -> Any:
-        """With BM25, or else with impacts."""
-        if k1_and_b not in self._searchers:
-            from jnius import cast
-
-            reader = cast("org.apache.lucene.index.IndexReader", self.reader)
-            searcher = lucene("search.IndexSearcher")(
-                reader, signature="(Lorg/apache/lucene/index/IndexReader;)V"
-            )
-            if k1_and_b:
-                similarity = lucene("search.similarities.BM25Similarity")(*map(float, k1_and_b))
-            else:
-                similarity = java("io.anserini.search.similarity.ImpactSimilarity")()
-            searcher.setSimilarity(similarity)
-            self._searchers[k1_and_b] = searcher
-        return self._searchers[k1_and_b]
+        numbers = np.empty(len(self) + 1, np.int32)  # The last place takes the deleted.
+        numbers[self.rows] = np.arange(len(self.rows), dtype=np.int32)
+        return numbers[:-1]
 
 
-def _fields(expansion: float, scale: float = 1) -> dict[str, float] | None:
-    return {CONTENTS: scale, EXPANSION: max(expansion, 1)} if expansion else None
-
-
-def _bag_of_words(weights: Mapping[str, float]) -> Any:
-    """The usual query in one call to Java, not three for each term. None if it is not usual.
-
-    Anserini counts the words of a text, so each term must survive being split at spaces.
-    """
-    if not all(weight in (1, 2, 3, 4) for weight in weights.values()):
-        return None
-    words = [term for term, weight in sorted(weights.items()) for _ in range(int(weight))]
-    text = " ".join(words)
-    if text.split() != words or max(map(len, words)) > _LONGEST_PLAIN_TERM:
-        return None
-    generator, at_spaces = _bag_makers()
-    return generator.buildQuery(CONTENTS, at_spaces, text)
-
-
-@cache
-def _bag_makers() -> tuple[Any, Any]:
-    generator = java("io.anserini.search.query.BagOfWordsQueryGenerator")()
-    return generator, lucene("analysis.core.WhitespaceAnalyzer")()
-
-
-def _clause(term: str, fields: dict[str, float] | None) -> Any:
-    if fields is None:
-        return lucene("search.TermQuery")(lucene("index.Term")(CONTENTS, term))
-    combined = lucene("search.CombinedFieldQuery$Builder")(term)
-    for field, weight in fields.items():
-        combined.addField(field, float(weight))
-    return combined.build()
-
-
-@in_turn
-def _close(reader: Any) -> None:
-    reader.close()
+def _query(
+    weights: Mapping[str, float], expansion: float, added: str | None, scale: float = 1
+) -> tuple[list[str], list[float], list[float], str]:
+    """As include/java/Searches.java takes it."""
+    fields = [scale, max(expansion, 1) if expansion else 0]
+    return list(weights), list(map(float, weights.values())), list(map(float, fields)), added or ""

@@ -11,20 +11,20 @@ import pyarrow as pa
 from passagework.indexes import matching
 from passagework.indexes.analysis import analyzer, words_analyzer
 from passagework.indexes.java import in_turn, java, lucene
-from passagework.workers import cores
+from passagework.machine import cores
 
 # Raise this when the fields change, so that no index mixes two layouts.
-VERSION = 1
+VERSION = 2
 
 CONTENTS = "contents"
 EXPANSION = "expansion"
 WORDS = "words"
 TERMS = "terms"
 HEADING = "heading"
-# include/java/Batches.java adds these two.
-KEY = "key"
+# include/java/Batches.java adds this, the `key`, and the length of each field that has norms.
 LANGUAGE = "language"
 _WEIGHT_MARK = "\x01"
+_BUFFER_MB = 256.0
 
 
 def impact_text(impacts: Mapping[str, int]) -> str:
@@ -74,42 +74,16 @@ def _impact_analyzer() -> Any:
 IMPACT_FIELDS = [Field(CONTENTS, CONTENTS, _impact_analyzer, norms=False)]
 
 
-def open_directory(folder: Path) -> Any:
-    """Without Lucene's file lock: the lease keeps writers apart, and it also works on NFS."""
-    path = java("java.io.File")(str(folder)).toPath()
-    return lucene("store.FSDirectory").open(path, lucene("store.NoLockFactory").INSTANCE)
-
-
-def key_query(keys: np.ndarray) -> Any:
-    return lucene("document.NumericDocValuesField").newSlowSetQuery(KEY, *keys.tolist())
-
-
 class LuceneWriter:
     """Creates an index, or changes the one in `folder`. Lucene never edits a file in place."""
 
     @in_turn
-    def __init__(self, folder: Path, fields: Sequence[Field], passages: int) -> None:
-        """`passages` is the size that it will have."""
+    def __init__(self, folder: Path, fields: Sequence[Field]) -> None:
         self._fields, by_field = fields, java("java.util.HashMap")()
         for name, chosen in [(one.name, one.analyzer()) for one in fields if one.analyzer]:
             by_field.put(name, chosen)
-        policy = lucene("index.TieredMergePolicy")()
-        policy.setForceMergeDeletesPctAllowed(0.0)
-        # A deletion rewrites its whole segment. With several, that is less work, and parallel.
-        policy.setMaxMergedSegmentMB(max(64.0, passages / 10_000))
-        merges = lucene("index.ConcurrentMergeScheduler")()
-        merges.setMaxMergesAndThreads(cores() + 5, cores())
-        merges.disableAutoIOThrottle()
-        config = lucene("index.IndexWriterConfig")(
-            lucene("analysis.miscellaneous.PerFieldAnalyzerWrapper")(analyzer("en"), by_field)
-        )
-        config.setMergePolicy(policy)
-        config.setMergeScheduler(merges)
-        config.setRAMBufferSizeMB(256.0)
-        config.setUseCompoundFile(False)
-        config.setCommitOnClose(False)
-        self._writer = lucene("index.IndexWriter")(open_directory(folder), config)
-        self._batches = java("passagework.Batches")(self._writer, cores())
+        usual = lucene("analysis.miscellaneous.PerFieldAnalyzerWrapper")(analyzer("en"), by_field)
+        self._batches = java("passagework.Batches")(str(folder), usual, cores(), _BUFFER_MB)
         for name, _, own, *options in fields:
             self._batches.column(name, *options, own is None)
 
@@ -119,12 +93,16 @@ class LuceneWriter:
     @in_turn
     def __exit__(self, *_: object) -> None:
         self._batches.close()
-        self._writer.close()
 
     @in_turn
     def delete(self, keys: np.ndarray) -> None:
-        for start in range(0, len(keys), 100_000):
-            self._writer.deleteDocuments(key_query(keys[start : start + 100_000]))
+        if len(keys):
+            self._batches.delete(keys.astype(np.int64).tobytes(), pass_by_reference=False)
+
+    @in_turn
+    def adopt(self, folder: Path) -> None:
+        """Add all that another index holds, without copying it."""
+        self._batches.adopt(str(folder))
 
     @in_turn
     def add(self, entries: pa.RecordBatch) -> None:
@@ -140,13 +118,9 @@ class LuceneWriter:
         self._batches.add(*(memoryview(one).tobytes() for one in buffers), pass_by_reference=False)
 
     @in_turn
-    def commit(self) -> np.ndarray:
-        """Return the key of each Lucene document, in Lucene's order."""
-        self._batches.drain(0)
-        self._writer.commit()
-        # Deleted documents would still count in BM25's statistics.
-        while self._writer.hasDeletions():
-            self._writer.forceMergeDeletes(True)
-            self._writer.commit()
-        self._writer.commit()  # A merge in the background may be what removed the last of them.
-        return np.frombuffer(self._batches.keys().tostring(), np.int64)
+    def commit(self, *, keeps_deletions: bool = False) -> np.ndarray:
+        """Return the key of each Lucene document, in Lucene's order. A deleted one has -1.
+
+        Deletions that are kept save writing their segments again, but skew stock tools' scores.
+        """
+        return np.frombuffer(self._batches.commit(keeps_deletions).tostring(), np.int64)

@@ -121,7 +121,6 @@ def phrase_analyzer() -> Any:
     return _built([*_SIGNS, *_THOUSANDS, _LETTERS], "standard", filters)
 
 
-@in_turn
 def terms(analyzer: Any, words: Sequence[str]) -> list[list[str]]:
     """Of each word. One that has parts gives its whole first."""
     lines = str(java("passagework.Typed").terms(analyzer, "\n".join(words))).split("\n")

@@ -21,7 +21,7 @@ _WORDS = ("red", "fox")
 def _rehearse(folder: Path) -> None:
     text, fields = " ".join(_WORDS), text_fields("en", typed=True)
     entry = {"key": 1, "passage_id": "a", LANGUAGE: "en"} | {one.column: text for one in fields}
-    with LuceneWriter(folder / TEXT, fields, 1) as writer:
+    with LuceneWriter(folder / TEXT, fields) as writer:
         writer.add(pa.RecordBatch.from_pylist([entry]))
         np.save(folder / KEYS.format(TEXT), writer.commit())
     np.save(folder / ROWS.format(TEXT), [0])

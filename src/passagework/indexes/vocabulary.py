@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from passagework.indexes import matching
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.analysis import analyzer
@@ -20,10 +18,8 @@ class Vocabulary:
     @in_turn
     def __init__(self, index: LuceneIndex, allowed: Allowed | None) -> None:
         self._index = index
-        bits = b""
-        if allowed is not None:
-            bits = np.packbits(allowed.mask[index.rows], bitorder="little").tobytes()
-        self._words = java("passagework.Vocabulary")(index.reader, bits)
+        bits = index.bits(allowed) if allowed else b""
+        self._words = java("passagework.Vocabulary")(index.handle, bits, pass_by_reference=False)
 
     @in_turn
     def missing(self, words: Sequence[str]) -> list[str]:

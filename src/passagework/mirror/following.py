@@ -9,7 +9,7 @@ from passagework.hashing import file_digest
 from passagework.mirror.store import Listing, Store
 from passagework.progress import say
 from passagework.reports import database, facts
-from passagework.workspace import newer_fields
+from passagework.workspace import checksums, newer_fields
 from passagework.workspace.files import remove_tree, replacing, share, sync, write_text
 from passagework.workspace.root import FOLLOWED, RECIPE, Workspace, workspace_path
 from passagework.workspace.snapshot import Snapshot, is_being_read, reader_marks
@@ -72,6 +72,7 @@ class Follower:
                 remove_tree(folder.rename(workspace.staging / "old"))
                 remove_tree(reader_marks(folder))
                 newer_fields.forget(workspace, snapshot_id)
+                checksums.forget_removed(self._root)
 
     def _renew_access(self, workspace: Workspace, listing: Listing) -> None:
         path = newer_fields.path_of(workspace, listing.snapshot_id)
@@ -111,7 +112,7 @@ class Follower:
             if not name.startswith(prefix) or path.exists():
                 continue
             known = at_hand.get(checksum)
-            if known and known.exists() and file_digest(known) == checksum:
+            if known and known.exists() and checksums.checksum(self._root, known) == checksum:
                 share(known, path)
             else:
                 self._fetch(checksum, path)

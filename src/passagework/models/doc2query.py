@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from passagework.hashing import digest
+from passagework.machine import cores
 from passagework.models import server
 from passagework.models.onnx_model import TOKENIZER
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
 from passagework.models.t5_sampler import DECODER, QUERY_TOKENS, TOP_K, T5Sampler
 from passagework.models.window import Window
-from passagework.workers import bounded_map, cores, process_pool
+from passagework.workers import bounded_map, process_pool
 from passagework.workspace.manifest import Model, Stored
 
 INPUT_TOKENS = 512

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from tokenizers import Encoding
 
+from passagework.machine import cores
 from passagework.models.window import Window
-from passagework.workers import cores
 
 GRAPH = "graph/model.onnx"
 TOKENIZER = "tokenizer.json"

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from io import BufferedReader, BytesIO, FileIO
 from pathlib import Path, PurePosixPath
 from typing import IO, Self
 
@@ -15,6 +16,7 @@ from passagework.parsing.cleaning import clean
 from passagework.parsing.failures import ColumnsError, ExpansionError, FileError, explain
 from passagework.parsing.isolation import Parser
 from passagework.parsing.items import Item, Member
+from passagework.parsing.pieces import Piece
 from passagework.parsing.records import Document, Record, Reject
 from passagework.parsing.registry import check_options, find_format, plugins
 from passagework.parsing.selection import HIDDEN, Selection, SourceFile, printable
@@ -51,10 +53,12 @@ class FileReader:
         """Bytes read of the file that is open, for showing progress through a large one."""
         return self._stream.tell() if self._stream and not self._stream.closed else 0
 
-    def read(self, path: Path, file: SourceFile) -> Iterator[Record]:
+    def read(
+        self, path: Path, file: SourceFile, piece: tuple[Piece, bytes] | None = None
+    ) -> Iterator[Record]:
         """Yields at least one record. Only the columns of a file named as a source can raise."""
         try:
-            with path.open("rb", buffering=BUFFER) as stream:
+            with BufferedReader(BytesIO(piece[1]) if piece else FileIO(path), BUFFER) as stream:
                 self._stream = stream
                 item = Item(
                     stream=stream,  # type: ignore[arg-type]
@@ -63,7 +67,9 @@ class FileReader:
                     suffix="",
                     options=self._options,
                     named=file.named,
-                    disk=path,
+                    disk=None if piece else path,
+                    lines_before=piece[0].lines if piece else 0,
+                    records_before=piece[0].records if piece else 0,
                 )
                 for record in self._guarded(item, file.name, Allowance(path.stat().st_size), 0):
                     yield clean(record, self._options.id_prefix)

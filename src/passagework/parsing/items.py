@@ -51,6 +51,9 @@ class Item:
     disk: Path | None = None
     """The same bytes as a local file. Always set for a format that seeks or is isolated."""
     origin: Origin = field(default_factory=Origin)
+    lines_before: int = 0
+    records_before: int = 0
+    """These two are set if the bytes are a later piece of a JSONL file."""
 
     def document(self, text: str | Layout, **fields: Any) -> Document:
         if isinstance(text, Layout):

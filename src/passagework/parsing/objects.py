@@ -23,7 +23,7 @@ def read_objects(item: Item, values: Iterable[tuple[int, object]]) -> Iterator[R
     values = iter(values)
     head: list[tuple[int, object]] = []
     failure = None
-    for line, value in islice(values, _SAMPLE):
+    for line, value in islice(values, 0 if item.records_before else _SAMPLE):
         head.append((line, value))
         if isinstance(value, dict):
             try:
@@ -36,7 +36,7 @@ def read_objects(item: Item, values: Iterable[tuple[int, object]]) -> Iterator[R
     if failure:
         raise failure
 
-    for ordinal, (line, value) in enumerate(chain(head, values), 1):
+    for ordinal, (line, value) in enumerate(chain(head, values), 1 + item.records_before):
         if isinstance(value, Reject):
             yield value
         elif not isinstance(value, dict):

@@ -19,6 +19,15 @@ def on_scope(
     searcher: Searcher, path: str | None, types: str | None, filters: Filters | None
 ) -> list[str]:
     """Nothing, unless a filter may not do what was meant, or no document is left to look in."""
+    if not (path or types or filters):
+        return []
+    key = on_scope, path, types, repr(filters)
+    return list(searcher.for_view(key, lambda: _on_scope(searcher, path, types, filters)))
+
+
+def _on_scope(
+    searcher: Searcher, path: str | None, types: str | None, filters: Filters | None
+) -> list[str]:
     notes, scope = fields.unknown(searcher, map(str, filters or ())), searcher.within(path, types)
     if (path or types) and not scope.shown.any():
         return [*notes, _on_place(searcher, path)]
@@ -32,7 +41,7 @@ def on_scope(
 
 
 def has_documents(scope: Searcher, filters: Filters | None) -> bool:
-    return bool(scope.filter.matching(filters or {})[scope.shown].any())
+    return (allowed := scope.passing(filters)) is None or allowed.count > 0
 
 
 def _on_place(searcher: Searcher, path: str | None) -> str:

@@ -15,24 +15,24 @@ class Constraints:
         self._searcher = searcher
         self._masks: dict[Term, np.ndarray] = {}
         self._allowed: dict[tuple[AnyOf, ...], Allowed] = {}
-        self._always = searcher.allowed
-        if filters or excluded:
-            documents, document_of = (
-                searcher.filter.matching(filters or {}),
-                searcher.catalog.document_of,
-            )
+        self._always = searcher.passing(filters)
+        if excluded:
+            document_of = searcher.catalog.document_of
+            documents = np.ones(searcher.catalog.documents.num_rows, bool)
             for term in excluded:  # As on the web, one mention excludes the whole document.
                 documents[document_of[self._passages(term)]] = False
             passing = documents[document_of]
-            self._always = Allowed(passing & searcher.allowed.mask if searcher.allowed else passing)
+            self._always = Allowed(passing & self._always.mask if self._always else passing)
 
     def allowed(self, required: tuple[AnyOf, ...]) -> Allowed | None:
         """None if every passage is allowed."""
         if not required:
             return self._always
-        masks = [np.any([self._passages(term) for term in group], axis=0) for group in required]
-        masks += [self._always.mask] if self._always else []
-        return self._allowed.setdefault(required, Allowed(np.all(masks, axis=0)))
+        if required not in self._allowed:
+            masks = [np.any([self._passages(one) for one in group], axis=0) for group in required]
+            masks += [self._always.mask] if self._always else []
+            self._allowed[required] = Allowed(np.all(masks, axis=0))
+        return self._allowed[required]
 
     def _passages(self, term: Term) -> np.ndarray:
         if term not in self._masks:

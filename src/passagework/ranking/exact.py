@@ -66,7 +66,8 @@ def find(
 def _whole_texts(searcher: Searcher, among: np.ndarray | None) -> Iterator[list[Slice]]:
     catalog = searcher.catalog
     positions = catalog.documents["position"].to_numpy()
-    numbers = np.argsort(positions)
+    numbers = np.zeros(positions.max(initial=0) + 1, np.int32)
+    numbers[positions] = np.arange(len(positions))
     if among is not None:
         positions = positions[np.unique(catalog.document_of[among])]
     for some in catalog.texts.texts(positions):

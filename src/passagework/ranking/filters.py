@@ -2,16 +2,18 @@
 
 import json
 import re
+import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from operator import ge, gt, le, lt
-from typing import Any
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from cachetools import LRUCache
 
 from passagework.errors import InputError
 
@@ -19,6 +21,8 @@ type Filters = Mapping[str, Any]
 
 MAX_CONDITIONS = 32
 OWN_FIELDS = ("docid", "title", "url", "date")
+_REMEMBERED = 64
+_LISTS = pa.list_(pa.string())
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {"gt": gt, "gte": ge, "lt": lt, "lte": le}
 
 
@@ -44,11 +48,49 @@ def _in_order(order: str, value: str, bound: str) -> bool:
         return _ORDERS[order](value[: len(bound)], bound)
 
 
+class _Values(NamedTuple):
+    """An index of one field. Each pair of an owner and a code says that a document has a value."""
+
+    distinct: pa.Array
+    codes: np.ndarray
+    owners: np.ndarray
+
+    @classmethod
+    def of(cls, documents: pa.Table, field: str) -> Self:
+        column = documents[field if field in OWN_FIELDS else "metadata"]
+        if field not in OWN_FIELDS:
+            column = pa.chunked_array((_listed(c, field) for c in column.chunks), _LISTS)
+            owners, column = pc.list_parent_indices(column).to_numpy(), pc.list_flatten(column)
+        else:
+            owners, column = np.flatnonzero(column.is_valid()), column.drop_null()
+        coded = column.cast(pa.large_string()).combine_chunks().dictionary_encode()
+        return cls(coded.dictionary, coded.indices.to_numpy(), owners)
+
+
+def _listed(metadata: pa.Array, field: str) -> pa.Array:
+    """Each document's values. Equal metadata is parsed once."""
+    coded = metadata.dictionary_encode()
+    parsed = json.loads(f"[{','.join(coded.dictionary.to_pylist())}]")
+    values = [list(dict.fromkeys(texts_of(one.get(field)))) for one in parsed]
+    return pa.array(values, _LISTS).take(coded.indices)
+
+
 class DocumentFilter:
+    """A field is indexed when it is first asked for."""
+
     def __init__(self, documents: pa.Table) -> None:
         self._documents = documents
-        self._values = lru_cache(32)(self._index_values)
-        self.site = lru_cache(32)(self._site)
+        self._known: Any = LRUCache(_REMEMBERED)
+        self._lock = threading.Lock()
+
+    def _once[T](self, key: tuple[str, str], make: Callable[[], T]) -> T:
+        with self._lock:  # Or many searches at once would each make it.
+            if key not in self._known:
+                self._known[key] = make()
+            return self._known[key]
+
+    def _values(self, field: str) -> _Values:
+        return self._once(("field", field), lambda: _Values.of(self._documents, field))
 
     def matching(self, filters: Filters) -> np.ndarray:
         """The documents that pass every condition. One that lacks a field passes only `not`."""
@@ -66,43 +108,41 @@ class DocumentFilter:
         if field in OWN_FIELDS:
             filled = pc.not_equal(self._documents[field], "").fill_null(False).to_numpy()
             return bool((filled if among is None else filled & among).any())
-        return any(among is None or among[some].any() for some in self._values(field).values())
+        owners = self._values(field).owners
+        return bool(len(owners) if among is None else among[owners].any())
 
     def counts(self, field: str, among: np.ndarray) -> Counter[str]:
         """How many of the documents in the mask have each value."""
-        return +Counter({value: int(among[n].sum()) for value, n in self._values(field).items()})
+        distinct, codes, owners = self._values(field)
+        found, counts = np.unique(codes[among[owners]], return_counts=True)
+        return Counter(dict(zip(distinct.take(found).to_pylist(), counts.tolist(), strict=True)))
 
     def _test(self, field: str, test: str, operand: Any) -> np.ndarray:
-        values = self._values(field)
+        distinct, codes, owners = self._values(field)
         if test in _ORDERS:
-            chosen = [value for value in values if _in_order(test, value, _text(operand))]
+            bound = _text(operand)
+            chosen = np.array([_in_order(test, one, bound) for one in distinct.to_pylist()], bool)
         elif test in ("in", "not"):
-            chosen = [
-                _text(v) for v in (operand if isinstance(operand, list | tuple) else [operand])
-            ]
+            given = map(_text, operand if isinstance(operand, list | tuple) else [operand])
+            wanted = pa.array(
+                [one.encode(errors="surrogatepass") for one in given], pa.large_binary()
+            )
+            chosen = np.asarray(pc.is_in(distinct.cast(pa.large_binary()), wanted))
         else:
             raise InputError(f"Filter on {field}: use in, not, gt, gte, lt or lte, not {test!r}.")
         passing = np.zeros(self._documents.num_rows, dtype=bool)
-        for value in chosen:
-            passing[values.get(value, [])] = True
+        passing[owners[chosen[codes]]] = True
         return ~passing if test == "not" else passing
-
-    def _index_values(self, field: str) -> dict[str, list[int]]:
-        """The documents that have each value."""
-        index: dict[str, list[int]] = {}
-        cells = self._documents[field if field in OWN_FIELDS else "metadata"]
-        for number, cell in enumerate(cells):
-            value = cell.as_py() if field in OWN_FIELDS else json.loads(cell.as_py()).get(field)
-            for text in texts_of(value):
-                index.setdefault(text, []).append(number)
-        return index
 
     @cached_property
     def _places(self) -> list[tuple[str, str]]:
         return [_place(url or "") for url in self._documents["url"].to_pylist()]
 
-    def _site(self, site: str) -> np.ndarray:
+    def site(self, site: str) -> np.ndarray:
         """Documents whose URL is on this host or one under it, and under this path."""
+        return self._once(("site", site), lambda: self._on_site(site))
+
+    def _on_site(self, site: str) -> np.ndarray:
         host, path = _place(site.lstrip("*."))
         return np.array(
             [

@@ -50,12 +50,8 @@ class Paths:
     @cached_property
     def _files(self) -> pa.Array:
         positions = self._catalog.documents["position"]
-        return (
-            self._catalog.texts.columns("path")["path"]
-            .take(positions)
-            .combine_chunks()
-            .fill_null("")
-        )
+        paths = self._catalog.texts.table.columns("path", with_gone=True)["path"]
+        return paths.take(positions).combine_chunks().fill_null("")
 
     def _under(self, folder: str) -> np.ndarray:
         passing = _mask(pc.equal(self.names, folder))

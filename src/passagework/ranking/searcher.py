@@ -29,7 +29,8 @@ from passagework.ranking.reformulation import Reformulation
 from passagework.systems import System
 from passagework.workspace.manifest import Model, Setup
 
-_DERIVED = 16
+# What is derived from a view takes about a byte for each passage. So many bytes of it are kept.
+_DERIVED_BYTES = 64 << 20
 # Open snapshots share their models, so that following a publication loads none again.
 _models: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
 
@@ -57,7 +58,7 @@ class Searcher:
         self._runtime = runtime
         self._opened: dict[Hashable, Any] = {}
         self._opening = threading.RLock()
-        self._derived: Any = LRUCache(_DERIVED)
+        self._derived: Any = LRUCache(max(8, min(256, _DERIVED_BYTES // max(1, len(self.catalog)))))
         self._deriving = threading.Lock()
 
     def restricted(
@@ -103,9 +104,19 @@ class Searcher:
 
         return self.for_view((path, types), view)
 
+    def passing(self, filters: Filters | None) -> Allowed | None:
+        """The visible passages whose documents pass. None if nothing is hidden or filtered."""
+
+        def make() -> Allowed:
+            return Allowed(
+                (self.filter.matching(filters or {}) & self.shown)[self.catalog.document_of]
+            )
+
+        return self.for_view((Allowed, repr(filters)), make) if filters else self.allowed
+
     def _view(self, visible: np.ndarray) -> "Searcher":
         view = copy.copy(self)
-        view._derived, view._deriving = LRUCache(_DERIVED), threading.Lock()
+        view._derived, view._deriving = LRUCache(self._derived.maxsize), threading.Lock()
         if not visible.all():
             view.visible, view.allowed = visible, Allowed(visible[self.catalog.document_of])
         return view

@@ -12,10 +12,10 @@ import pyarrow as pa
 from passagework.errors import PassageworkError
 from passagework.hashing import digest, file_digest
 from passagework.reports import facts, schema
-from passagework.schemas import DOCUMENTS
 from passagework.workspace import tables
-from passagework.workspace.engines import OFFLINE
+from passagework.workspace.engines import OFFLINE, limited
 from passagework.workspace.files import install_once, replacing, sync, temporary_name, user_cache
+from passagework.workspace.parts import SCHEMAS, Table
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 
@@ -107,7 +107,7 @@ def _write(
     path: Path, workspace: Workspace, moves: list[Move], files: list[Path], stamp: str
 ) -> None:
     shutil.copyfile(_blank(), path)
-    with duckdb.connect(config=OFFLINE | {"memory_limit": "1GB"}) as db:
+    with duckdb.connect(config=limited()) as db:
         db.execute(f"SET temp_directory = {tables.quote(f'{path}.spill')}")
         db.execute(f"ATTACH {tables.quote(path)} AS reports ({_WRITING}); USE reports")
         db.execute("SET enable_progress_bar = false; BEGIN")
@@ -143,9 +143,12 @@ def _copy_contents(db: tables.Database, workspace: Workspace, snapshot_id: str) 
         return  # The history is still worth having, and the next build replaces the snapshot.
     if not tables.scalar(db, "SELECT count(*) FROM builds WHERE snapshot_id = ?", [snapshot_id]):
         facts.insert_build(db, snapshot.manifest)  # Its own file was damaged.
-    names = {name: f"{name}.parquet" for name in ("documents", "passages", "expansions")}
-    if all(map(snapshot.is_intact, names.values())):
-        scans = {name: tables.scan([snapshot.folder / file]) for name, file in names.items()}
-        scans["documents"] = tables.padded(db, [snapshot.folder / names["documents"]], DOCUMENTS)
-        sql = tables.sql_file("stages/copy_contents")
-        db.execute(sql.format(cap=PASSAGE_TEXT_CAP, **scans))
+    needed = (n for n in snapshot.manifest.files if n.startswith((*SCHEMAS, "expansions.")))
+    if all(map(snapshot.is_intact, needed)) and "passages.parquet" in snapshot.manifest.files:
+        with db.cursor() as own:  # A transaction can write to only one database.
+            for name in SCHEMAS:
+                Table(snapshot.folder, name).view(own)
+            own.execute(tables.sql_file("stages/within_cap").format(cap=PASSAGE_TEXT_CAP))
+            Table(snapshot.folder, "passages").view(own, "with_text", "FROM within_cap")
+        expansions = tables.scan([snapshot.folder / "expansions.parquet"])
+        db.execute(tables.sql_file("stages/copy_contents").format(expansions=expansions))

@@ -17,9 +17,9 @@ from platformdirs import user_state_path
 
 from passagework.errors import InputError, PassageworkError
 from passagework.hashing import digest
+from passagework.machine import cores
 from passagework.progress import say
 from passagework.scheduler import processes
-from passagework.workers import cores
 from passagework.workspace.files import write_text
 
 POOL = "passagework_models"

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -12,14 +13,19 @@ from passagework.errors import ForbiddenError, InputError, PassageworkError
 from passagework.explore.arguments import Arguments
 from passagework.explore.brief import HIT_TOKENS
 from passagework.explore.tools import TOOLS
+from passagework.machine import cores
 from passagework.serving import sql
 from passagework.serving.metrics import Metrics
 from passagework.serving.snapshots import Served
 from passagework.serving.tools import MAX_HITS, SNIPPET_TOKENS, Found, Tools
 from passagework.workspace.tokens import Access
 
+_THREADS = 32
 MAX_WAITING = 512
 MAX_WAITING_SQL = 64
+# A call that finds no thread for this long is refused. So are new ones, while any is half as old.
+PATIENCE_SECONDS = 2.0
+_BEHIND = "The server is behind with its calls."
 
 # The tools' arguments, as both the MCP schema and the OpenAPI page describe them.
 Query = Annotated[
@@ -64,9 +70,10 @@ class Service:
         self._rate = rate
         self._allowance, self._filled_at = float(rate), time.monotonic()
         # These threads last. One that has called Java and then ends is never freed by the JVM.
-        self._threads = ThreadPoolExecutor(32, "tool")
+        self._threads = ThreadPoolExecutor(max(_THREADS, 2 * cores()), "tool")
         self._processes = ThreadPoolExecutor(2, "sql")
         self._waiting = {self._threads: 0, self._processes: 0}
+        self._queued: deque[tuple[float, Future[Any]]] = deque()
 
     def served(self, access: Access) -> Served:
         return self.tools.snapshots.current(access)
@@ -115,15 +122,27 @@ class Service:
         # Slow statements have a queue of their own, so that they never hold up a search.
         slow = tool == "query_reports"
         lane, room = (self._processes, MAX_WAITING_SQL) if slow else (self._threads, MAX_WAITING)
-        if refusal := self._refusal(self._waiting[lane], room):
-            self.metrics.calls.labels(tool, "overloaded").inc()
+        began, outcome = time.perf_counter(), "overloaded"
+        if refusal := self._refusal(self._waiting[lane], room) or (not slow and self._delay(began)):
+            self.metrics.calls.labels(tool, outcome).inc()
             raise OverloadedError(f"{refusal} Try again in a second.")
-        began, outcome = time.perf_counter(), "failed"
+
+        def in_time() -> T:
+            if not slow and time.perf_counter() - began > PATIENCE_SECONDS:
+                raise OverloadedError(f"{_BEHIND} Try again in a second.")
+            return work()
+
         self._waiting[lane] += 1
         try:
-            result = await asyncio.get_running_loop().run_in_executor(lane, work)
+            outcome, job = "failed", lane.submit(in_time)
+            if not slow:
+                self._queued.append((began, job))
+            result = await asyncio.wrap_future(job)
             outcome = "ok"
             return result
+        except OverloadedError:
+            outcome = "overloaded"
+            raise
         except InputError as error:
             outcome = "failed" if error.may_pass else "invalid"
             raise
@@ -131,6 +150,11 @@ class Service:
             self._waiting[lane] -= 1
             self.metrics.calls.labels(tool, outcome).inc()
             self.metrics.seconds.labels(tool).observe(time.perf_counter() - began)
+
+    def _delay(self, now: float) -> str | None:
+        while self._queued and ((job := self._queued[0][1]).running() or job.done()):
+            self._queued.popleft()
+        return _BEHIND if self._queued and now - self._queued[0][0] > PATIENCE_SECONDS / 2 else None
 
     def _refusal(self, waiting: int, room: int) -> str | None:
         now = time.monotonic()

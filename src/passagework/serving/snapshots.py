@@ -26,7 +26,10 @@ from passagework.workspace.tokens import EVERYTHING, Access
 _CACHE_CHARS = 64 << 20
 _ENTRY_CHARS = 1000  # What an entry or a passage takes up besides its text.
 _RETRY_SECONDS = 5
-_VIEWS = 256
+# A token's view takes about two bytes for each passage. So many bytes of them are kept.
+_VIEWS_BYTES = 1 << 30
+# The latest callers' views are made before a new snapshot is put into service.
+_WARMED = 32
 
 
 class _Cached(NamedTuple):
@@ -44,7 +47,10 @@ class Served:
         self.access = EVERYTHING
         self._purges, self._purged = workspace.purges, 0
         self._workspace, self._rules = workspace, newer_fields.path_of(workspace, self.id)
-        self._views: Any = LRUCache(_VIEWS)
+        self._views: Any = LRUCache(
+            max(8, min(1024, _VIEWS_BYTES // (2 * self.manifest.passages + 1)))
+        )
+        self._callers: Any = LRUCache(_WARMED)
         self._sight = ""
         self._cache: Any = LRUCache(_CACHE_CHARS, getsizeof=lambda cached: cached.size)
         self._lock = threading.Lock()
@@ -58,7 +64,7 @@ class Served:
             if not self._purged and access is EVERYTHING:
                 return self
             view = copy.copy(self)
-            view.access = access
+            view.access = self._callers[access.name] = access
             rules = access.filters and newer_fields.version(self._rules)
             view._sight = sight = json.dumps([self._purged, access.filters, rules])
             if sight not in self._views:
@@ -68,6 +74,10 @@ class Served:
                 )
             view.searcher = self._views[sight]
             return view
+
+    def latest_callers(self) -> list[Access]:
+        with self._lock:
+            return list(self._callers.values())
 
     def warm(self) -> None:
         """Load the indexes and models of `best`, and so prove that it can answer."""
@@ -169,6 +179,8 @@ class Snapshots:
             if self._tried.snapshot_id != self._served.id:
                 served = Served(self._workspace, self._tried, self._memos)
                 served.warm()
+                for access in self._served.latest_callers():
+                    served.seen_by(access).warm()
                 self._served = served
                 say(f"Now serving snapshot {served.id}.")
             self._problem = None

@@ -5,14 +5,17 @@ from collections.abc import Iterator, Mapping, Set
 from itertools import product
 from typing import Any, ClassVar, Literal, Self
 
+import pyarrow as pa
 from pydantic import Field, model_validator
 
-from passagework.build import indexing
+from passagework.build.cataloguing import write_catalog
 from passagework.build.context import Build
+from passagework.build.lucene_indexing import LuceneIndexer, define_language
+from passagework.build.partitions import partitioned_stage
 from passagework.build.probes import DEPTH, Prober
 from passagework.build.results import Passages, TextIndex
 from passagework.build.signal import Signal
-from passagework.build.stage import Forecast, Stage
+from passagework.build.stage import Forecast
 from passagework.indexes import matching
 from passagework.indexes.analysis import analyzer_name
 from passagework.indexes.lucene_index import TEXT
@@ -116,27 +119,34 @@ def _layout(recipe: Recipe) -> tuple[object, ...]:
     return recipe.language, *[matching.VERSION] * TYPED.of(recipe).enabled
 
 
-def _index(build: Build) -> TextIndex:
+class _Indexer(LuceneIndexer):
     """Hits' text comes from this index too, so the catalog is written with it."""
-    language = build.recipe.language
-    with build.timed(TEXT) as stage, build.database("documents", "passages", "aliases") as db:
+
+    def __init__(self, recipe: Recipe) -> None:
+        fields = text_fields(recipe.language, typed=TYPED.of(recipe).enabled)
+        super().__init__(TEXT, fields, *_layout(recipe))
+
+    def make_keys(self, build: Build, db: tables.Database) -> bool:
+        tables.view(db, "aliases", build.table("aliases"))
         doc2query.write_expansions(build, db)
         db.execute(tables.sql_file("stages/passage_rows"))
-        indexing.write_catalog(build, db)
+        write_catalog(build, db)
         context.view_lines(build, db)
-        indexing.define_language(build, db)
-        db.execute(tables.sql_file("stages/text_entries"))
-        fields = text_fields(language, typed=TYPED.of(build.recipe).enabled)
-        stage.computed, stage.reused = indexing.write_lucene(
-            build, db, TEXT, fields, *_layout(build.recipe)
-        )
-    return TextIndex(analyzer=analyzer_name(language))
+        db.execute(tables.sql_file("stages/text_keys"))
+        return True
+
+    def entries(self, build: Build, db: tables.Database) -> pa.RecordBatchReader:
+        build.stored("passages").narrow(db, "FROM new")
+        tables.view(db, "expansions", build.table("expansions"))
+        context.view_lines(build, db)
+        define_language(build, db)
+        return tables.batches(db, tables.sql_file("stages/text_entries"))
 
 
 def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecast:
     with build.database("passages") as db:
         characters = tables.scalar(db, "SELECT sum(strlen(title) + strlen(text)) FROM passages")
-    size = sum(path.stat().st_size for path in build.draft.glob("*.parquet"))
+    size = sum(path.stat().st_size for path in build.draft.rglob("*.parquet"))
     count = max(changed, waiting.get(doc2query.NAME, 0), waiting.get(context.NAME, 0))
     if not build.declare(TEXT, VERSION, *_layout(build.recipe)):
         count = build.result(Passages).passages
@@ -147,7 +157,15 @@ def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecas
 class _Bm25(Signal):
     retriever, sparse, folders = Bm25, True, (TEXT,)
     stages = (
-        Stage("lucene", "Write the Lucene index.", _NEEDS, TextIndex, _index, forecast=_forecast),
+        partitioned_stage(
+            "lucene",
+            "Write the Lucene index.",
+            _NEEDS,
+            lambda build: [_Indexer(build.recipe)],
+            TextIndex,
+            lambda build: TextIndex(analyzer=analyzer_name(build.recipe.language)),
+            forecast=_forecast,
+        ),
     )
 
     def systems(self, recipe: Recipe, earlier: Mapping[str, System]) -> dict[str, System]:

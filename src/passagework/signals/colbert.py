@@ -10,9 +10,11 @@ import pyarrow as pa
 from passagework.build import coverage
 from passagework.build.context import Build
 from passagework.build.job import Encoder, Job, texts
+from passagework.build.job_stages import index_stage
 from passagework.build.one_model import OneModel
 from passagework.build.probes import DEPTH
 from passagework.build.results import Passages
+from passagework.build.stage import Stage
 from passagework.indexes.ranked import Ranked
 from passagework.indexes.token_index import TokenIndex, write_token_index
 from passagework.models.colbert import Colbert, load_colbert, unpack
@@ -51,7 +53,10 @@ class _Colbert(OneModel):
         colbert = load_colbert(model, runtime)
         return lambda rows: colbert.encode_passages(texts(rows))
 
-    def write(self, build: Build, job: Job, db: tables.Database) -> int:
+    def indexing(self, name: str, doc: str, encode: Stage) -> Stage:
+        return index_stage(name, doc, self._write, encode)
+
+    def _write(self, build: Build, job: Job, db: tables.Database) -> int:
         def passages() -> Iterator[tuple[int, np.ndarray]]:
             query = "SELECT row, vectors, tokens FROM cached JOIN rows ON key = text_hash"
             return ((r["row"], unpack(r["vectors"], r["tokens"])) for r in tables.rows(db, query))

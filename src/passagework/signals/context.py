@@ -37,7 +37,7 @@ _KEY = "md5(to_json([docid, text_hash]))"
 
 
 def _in_their_documents(build: Build, db: tables.Database, passages: str) -> str:
-    tables.view(db, "documents", build.table("documents"))
+    build.stored("documents").view(db)
     return f"SELECT * REPLACE ({_KEY} AS text_hash) FROM {passages}"
 
 

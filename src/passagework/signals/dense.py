@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Set
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path, PurePath
@@ -12,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 from pydantic import model_validator
 
-from passagework.build import coverage, indexing
+from passagework.build import coverage
 from passagework.build.context import Build
+from passagework.build.faiss_indexing import FaissIndexer
 from passagework.build.job import Encoder, Job, texts
-from passagework.build.job_stages import index_stage, model_stage
+from passagework.build.job_stages import model_stage, partitioned_index_stage
 from passagework.build.probes import DEPTH, Prober
 from passagework.build.results import Passages
 from passagework.build.signal import Signal
@@ -193,22 +193,26 @@ def _warn_of_other_languages(build: Build, job: Job, db: tables.Database) -> Non
             build.warn(warning)
 
 
-def _write(build: Build, job: Job, db: tables.Database) -> int:
-    _warn_of_other_languages(build, job, db)
-    name, model = _FOLDER + job.signal.removeprefix(_SIGNAL), job.cache(build).folder.name
-    made_from, kind = [build.inputs["passages.parquet"]], SETTINGS.of(build.recipe).index
-    made_from += [digest(doc2query.view_kept(build, db))] if job.after else []
-    made_from += [tables.fingerprint(db, "FROM contexts")] if job.sees else []
-    build.declare(name, *(inputs := (made_from + coverage.gaps(build, job), model, kind)))
-    # An approximate index keeps the vectors of deleted passages, so a purge starts afresh.
-    extends = build.declare(f"{name} model", model) and not build.plan.erasing
-    fresh_folder(build.draft / name)
-    if extends and build.inherit(name, *inputs):
-        return 0
-    db.execute(tables.sql_file("stages/passage_rows"))
-    db.execute("CREATE TABLE asked (slot BIGINT)")
-    db.execute(tables.sql_file(f"stages/{'query' if job.after else 'passage'}_vectors"))
-    return indexing.write_faiss(build, db, name, kind, extends=extends)
+class _Indexer(FaissIndexer):
+    def __init__(self, build: Build, job: Job) -> None:
+        name = _FOLDER + job.signal.removeprefix(_SIGNAL)
+        super().__init__(name, job, SETTINGS.of(build.recipe).index)
+
+    def make_keys(self, build: Build, db: tables.Database) -> bool:
+        job, model = self.job, self.job.cache(build).folder.name
+        _warn_of_other_languages(build, job, db)
+        made_from = [build.inputs["passages.parquet"]]
+        made_from += [digest(doc2query.view_kept(build, db))] if job.after else []
+        made_from += [tables.fingerprint(db, "FROM contexts")] if job.sees else []
+        inputs = made_from + coverage.gaps(build, job), model, self.kind
+        fresh_folder(build.draft / self.name)
+        # An index may still store vectors that are gone, which a purge must not share.
+        if build.inherit(self.name, *inputs) and not build.plan.erasing:
+            build.carry(f"{self.name} model", f"{self.name} kind")
+            return False
+        db.execute(tables.sql_file("stages/passage_rows"))
+        db.execute(tables.sql_file(f"stages/{'query_' * bool(job.after)}vector_keys"))
+        return True
 
 
 def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecast:
@@ -221,12 +225,14 @@ _EMBEDDING = (
     model_stage("embed", "Embed new passages.", _of_passages, Passages, context.STAGE),
     model_stage("embed_queries", "Embed the generated queries.", _of_queries, *doc2query.STAGES),
 )
-_INDEXING = index_stage("faiss", "Write the FAISS indexes.", _write, *_EMBEDDING)
+_INDEXING = partitioned_index_stage(
+    "faiss", "Write the FAISS indexes.", _Indexer, *_EMBEDDING, forecast=_forecast
+)
 
 
 class _Dense(Signal):
     settings, pinned, retriever, folders = (SETTINGS,), (EMBEDDERS,), Dense, (_FOLDER,)
-    stages = (*_EMBEDDING, replace(_INDEXING, forecast=_forecast))
+    stages = (*_EMBEDDING, _INDEXING)
     stores = (_EMBEDDINGS, _GENERATED, _ASKED)
 
     def models(self, recipe: Recipe) -> dict[Role, list[str]]:

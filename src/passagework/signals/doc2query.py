@@ -26,6 +26,7 @@ from passagework.settings import Key, Name, Settings
 from passagework.workspace import tables
 from passagework.workspace.cache import keyed
 from passagework.workspace.manifest import Model, Setup, Tier
+from passagework.workspace.parts import Table
 from passagework.workspace.tables import Row
 
 
@@ -145,8 +146,8 @@ def indexed_queries(
         found = dict(db.execute(tables.sql_file("stages/generated_queries"), [ids]).fetchall())
         return [found.get(passage_id) or [] for passage_id in ids]
 
-    files = {name: searcher.folder / f"{name}.parquet" for name in ("passages", "expansions")}
-    with tables.database(scratch, **files) as db:
+    with tables.database(scratch, expansions=searcher.folder / "expansions.parquet") as db:
+        Table(searcher.folder, "passages").view(db)
         yield look_up
 
 

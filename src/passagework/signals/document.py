@@ -5,13 +5,15 @@ from itertools import chain, pairwise
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
-from passagework.build import indexing
 from passagework.build.context import Build
+from passagework.build.lucene_indexing import LuceneIndexer, define_language
+from passagework.build.partitions import partitioned_stage
 from passagework.build.probes import Prober
-from passagework.build.results import Documents, Indexed, Passages
+from passagework.build.results import Documents, Passages
 from passagework.build.signal import Signal
-from passagework.build.stage import Forecast, Stage
+from passagework.build.stage import Forecast
 from passagework.indexes import matching
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.lucene_index import Clause, LuceneIndex
@@ -37,21 +39,24 @@ class ByDocument(Retriever):
     kind: Literal["document"] = "document"
 
 
-def _write(build: Build) -> Indexed:
-    with build.timed(_FOLDER) as stage, build.database("documents", "passages") as db:
-        indexing.define_language(build, db)
-        db.execute(tables.sql_file("stages/document_entries"))
-        fields = [Field(name, name, positions=True) for name in _WEIGHTS]
-        stage.computed, stage.reused = indexing.write_lucene(
-            build, db, _FOLDER, fields, matching.VERSION
-        )
-    return Indexed()
+class _Indexer(LuceneIndexer):
+    def make_keys(self, build: Build, db: tables.Database) -> bool:
+        define_language(build, db)
+        db.execute(tables.sql_file("stages/document_keys"))
+        return True
+
+    def entries(self, build: Build, db: tables.Database) -> pa.RecordBatchReader:
+        build.stored("documents").narrow(db, "FROM new")
+        return tables.batches(db, tables.sql_file("stages/document_entries"))
+
+
+_INDEXER = _Indexer(
+    _FOLDER, [Field(one, one, positions=True) for one in _WEIGHTS], matching.VERSION
+)
 
 
 def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecast:
-    return indexing.forecast(
-        build, changed, _BYTES_PER_CHARACTER, 16_000, _FOLDER, matching.VERSION
-    )
+    return _INDEXER.forecast(build, changed, _BYTES_PER_CHARACTER, 16_000)
 
 
 def _open(searcher: Searcher) -> LuceneIndex:
@@ -76,16 +81,21 @@ def _asked(index: LuceneIndex, text: str) -> Any:
     return index.sum(clauses)
 
 
+def _documents(allowed: Allowed, document_of: np.ndarray, count: int) -> Allowed:
+    mask = np.zeros(count, bool)
+    mask[document_of[allowed.mask]] = True
+    return Allowed(mask)
+
+
 class _Document(Signal):
     settings, retriever, folders = (SETTINGS,), ByDocument, (_FOLDER,)
     sparse = by_document = True
     stages = (
-        Stage(
+        partitioned_stage(
             _FOLDER,
             "Index each document as a whole.",
             (Passages,),
-            Indexed,
-            _write,
+            lambda _: [_INDEXER],
             enabled=lambda build: SETTINGS.of(build.recipe).enabled,
             forecast=_forecast,
         ),
@@ -104,16 +114,14 @@ class _Document(Signal):
     def search(self, searcher: Searcher, one: ByDocument, query: Prepared, depth: int) -> Ranked:
         """Each document's first passage that is allowed."""
         index, document_of = _open(searcher), searcher.catalog.document_of
-        rows, allowed = None, None
-        if query.allowed:
-            if self not in query.allowed.translated:
-                rows = np.flatnonzero(query.allowed.mask)
-                mask = np.bincount(document_of[rows], minlength=len(index)) > 0
-                query.allowed.translated[self] = rows, Allowed(mask)
-            rows, allowed = query.allowed.translated[self]
+        given = query.allowed
+        allowed = given and given.as_for(self, lambda: _documents(given, document_of, len(index)))
         numbers, scores = index.search({}, depth, _K1, _B, 0, allowed, _asked(index, query.words))
         firsts = np.searchsorted(document_of, numbers.astype(document_of.dtype))
-        return Ranked(firsts if rows is None else rows[np.searchsorted(rows, firsts)], scores)
+        if given:
+            for place in np.flatnonzero(~given.mask[firsts]):
+                firsts[place] += given.mask[firsts[place] :].argmax()
+        return Ranked(firsts, scores)
 
     def probes(self, prober: Prober) -> Iterator[tables.Row]:
         """Each sampled passage's last words must be among those of its own document."""

@@ -6,12 +6,13 @@ from itertools import batched
 import numpy as np
 import pyarrow as pa
 
-from passagework.build import indexing
 from passagework.build.context import Build
+from passagework.build.lucene_indexing import LuceneIndexer
+from passagework.build.partitions import partitioned_stage
 from passagework.build.probes import Prober
-from passagework.build.results import Indexed, Passages
+from passagework.build.results import Passages
 from passagework.build.signal import Signal
-from passagework.build.stage import Forecast, Stage
+from passagework.build.stage import Forecast
 from passagework.indexes import exact_index
 from passagework.indexes.allowed import Allowed
 from passagework.indexes.exact_index import FOLDER
@@ -27,43 +28,39 @@ _BYTES_PER_CHARACTER = 1.4
 _PROBE_CHARS = 60
 
 
-def _write(build: Build) -> Indexed:
-    with build.timed(FOLDER) as stage, build.database("documents", "passages") as db:
-        db.execute(tables.sql_file("stages/exact_entries"))
-        stage.computed, stage.reused = indexing.write_lucene(
-            build, db, FOLDER, exact_index.FIELDS, entries=_entries
+class _Indexer(LuceneIndexer):
+    def make_keys(self, build: Build, db: tables.Database) -> bool:
+        db.execute(tables.sql_file("stages/passage_rows") + tables.sql_file("stages/exact_keys"))
+        return True
+
+    def entries(self, build: Build, db: tables.Database) -> Iterator[pa.RecordBatch]:
+        build.stored("documents").narrow(db, "FROM new")
+        rows = (
+            (key, str(offset), text)
+            for one in tables.rows(db, tables.sql_file("stages/exact_entries"))
+            for key, (offset, text) in zip(
+                one["keys"], exact_index.cut(one["text"], one["starts"]), strict=True
+            )
         )
-    return Indexed()
+        for some in batched(rows, 256):
+            yield pa.record_batch(list(zip(*some, strict=True)), _ENTRY)
 
 
-def _entries(db: tables.Database) -> Iterator[pa.RecordBatch]:
-    """A document's keys all change together, so either all of its slices are new or none is."""
-    whole = "SELECT text, starts, keys FROM documents JOIN wanted USING (docid)"
-    db.execute(tables.sql_file("stages/exact_wanted"))
-    rows = (
-        (key, str(offset), text)
-        for one in tables.rows(db, whole)
-        for key, (offset, text) in zip(
-            one["keys"], exact_index.cut(one["text"], one["starts"]), strict=True
-        )
-    )
-    for some in batched(rows, 256):
-        yield pa.record_batch(list(zip(*some, strict=True)), _ENTRY)
+_INDEXER = _Indexer(FOLDER, exact_index.FIELDS)
 
 
 def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecast:
-    return indexing.forecast(build, changed, _BYTES_PER_CHARACTER, 40_000, FOLDER)
+    return _INDEXER.forecast(build, changed, _BYTES_PER_CHARACTER, 40_000)
 
 
 class _Exact(Signal):
     settings, folders = (SETTINGS,), (FOLDER,)
     stages = (
-        Stage(
+        partitioned_stage(
             FOLDER,
             "Index the text for exact search.",
             (Passages,),
-            Indexed,
-            _write,
+            lambda _: [_INDEXER],
             enabled=lambda build: SETTINGS.of(build.recipe).enabled,
             forecast=_forecast,
         ),

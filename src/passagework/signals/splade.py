@@ -1,17 +1,20 @@
 """SPLADE: learned term weights, in a Lucene impact index."""
 
 import json
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal, Self
 
 import pyarrow as pa
 from pydantic import model_validator
 
-from passagework.build import indexing
 from passagework.build.context import Build
 from passagework.build.job import Encoder, Job, texts
+from passagework.build.job_stages import partitioned_index_stage
+from passagework.build.lucene_indexing import LuceneIndexer
 from passagework.build.one_model import OneModel
 from passagework.build.probes import DEPTH
+from passagework.build.stage import Stage
 from passagework.indexes.lucene_index import LuceneIndex
 from passagework.indexes.lucene_writer import IMPACT_FIELDS, impact_text, parse_impacts
 from passagework.indexes.ranked import Ranked
@@ -48,6 +51,26 @@ _MULTILINGUAL = "opensearch-project/opensearch-neural-sparse-encoding-multilingu
 _PROBED_TERMS = 64
 
 
+class _Indexer(LuceneIndexer):
+    def __init__(self, build: Build, job: Job) -> None:
+        super().__init__(job.signal, IMPACT_FIELDS, job.cache(build).folder.name)
+        self._job = job
+
+    def database(self, build: Build) -> AbstractContextManager[tables.Database]:
+        return self._job.database(build)
+
+    def make_keys(self, build: Build, db: tables.Database) -> bool:
+        db.execute(tables.sql_file("stages/passage_rows") + tables.sql_file("stages/vector_keys"))
+        return True
+
+    def entries(self, build: Build, db: tables.Database) -> pa.RecordBatchReader:
+        self._job.cache(build).narrow(db, "cached", "SELECT text_hash AS key FROM new")
+        columns = "new.key, passage_id, impacts AS contents"
+        return tables.batches(
+            db, f"SELECT {columns} FROM cached JOIN new ON cached.key = text_hash"
+        )
+
+
 class _Splade(OneModel):
     retriever, sparse, stores = ByImpacts, True, (_IMPACTS, _ASKED)
 
@@ -58,12 +81,8 @@ class _Splade(OneModel):
             for impacts, truncated in zip(*splade.encode(texts(rows), queries=False), strict=True)
         )
 
-    def write(self, build: Build, job: Job, db: tables.Database) -> int:
-        db.execute(tables.sql_file("stages/passage_rows"))
-        db.execute(tables.sql_file("stages/impact_entries"))
-        return indexing.write_lucene(
-            build, db, self.name, IMPACT_FIELDS, job.cache(build).folder.name
-        )[0]
+    def indexing(self, name: str, doc: str, encode: Stage) -> Stage:
+        return partitioned_index_stage(name, doc, _Indexer, encode)
 
     def open(self, folder: Path, setup: Setup) -> LuceneIndex:
         return LuceneIndex(folder, self.name, setup.language)

@@ -8,7 +8,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from passagework.workers import cores, follow_parent
+from passagework.machine import cores
+from passagework.workers import follow_parent
 
 if TYPE_CHECKING:
     from passagework.validation.suites import Batch, Check

@@ -21,8 +21,9 @@ from passagework.recipe import Recipe
 from passagework.reports import database, facts
 from passagework.sources.listing import list_files
 from passagework.workspace import newer_fields, trained
-from passagework.workspace.files import share, write_text
+from passagework.workspace.files import write_text
 from passagework.workspace.manifest import Manifest, Tier
+from passagework.workspace.parts import Table
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 from passagework.workspace.snapshot import DamagedError, NewerFormatError, Snapshot
@@ -31,6 +32,7 @@ from passagework.workspace.snapshot import DamagedError, NewerFormatError, Snaps
 # lead to. Editing one does not by itself call for a new snapshot.
 _OPERATIONAL = {
     "sources", "queries", "qrels", "device", "budget", "gate", "retention", "publish", "airflow",
+    "partitions",
 }  # fmt: skip
 
 
@@ -122,7 +124,7 @@ def fix_plan(
 
 def take_documents(build: Build, snapshot: Snapshot) -> None:
     """Start from a snapshot's documents, and read no source."""
-    share(snapshot.folder / "documents.parquet", build.table("documents"))
+    Table(snapshot.folder, "documents").share(build.draft)
     counts = snapshot.manifest
     build.keep(Documents(read=counts.documents + counts.rejected, **dict(counts)))
 

@@ -3,8 +3,6 @@
 import shlex
 from collections.abc import Sequence
 
-import pyarrow.parquet as pq
-
 from passagework.build import retention
 from passagework.build.context import Build, Options
 from passagework.build.variants import read_variants
@@ -16,6 +14,7 @@ from passagework.workflows.build import build_workspace
 from passagework.workspace import recipe_file
 from passagework.workspace.candidate import FILE, Candidate, read_candidate
 from passagework.workspace.files import write_text
+from passagework.workspace.parts import Table
 from passagework.workspace.root import RECIPE, Workspace
 from passagework.workspace.tables import Row
 
@@ -73,7 +72,7 @@ def plan_run(build: Build, minutes: float | None, *, may_read: bool = False) -> 
     snapshot.require(("documents.",), checksums=True)
     begin.fix_plan(build, recipe, Options(), move)
     build.keep(Trying(settings=candidate.settings))
-    has_structure = "blocks" in pq.read_schema(snapshot.folder / "documents.parquet").names
+    has_structure = Table(snapshot.folder, "documents").has("blocks")
     if has_structure or not may_read:
         begin.take_documents(build, snapshot)
 

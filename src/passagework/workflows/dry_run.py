@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from passagework import schemas
 from passagework.build import job_stages
 from passagework.build.context import Build, Options
 from passagework.build.job import Job, all_jobs
@@ -19,6 +18,7 @@ from passagework.recipe import Recipe
 from passagework.reports import database
 from passagework.workflows import begin, runner
 from passagework.workspace import tables
+from passagework.workspace.parts import view_or_empty
 from passagework.workspace.root import Workspace
 
 _WARM_UP, _SAMPLE = 4, 32
@@ -99,9 +99,9 @@ def _estimates(build: Build, changed: int) -> Iterator[Estimate]:
 
 
 def _changed(build: Build) -> int:
-    previous = None if build.plan.options.full else build.parent_file("passages.parquet")
+    previous = None if build.plan.options.full else build.parent_table("passages")
     with build.database("passages") as db:
-        tables.view_as(db, "previous", previous, schemas.PASSAGES)
+        view_or_empty(db, "previous", previous, "passages")
         new = "passages ANTI JOIN previous USING (passage_id, text_hash)"
         return int(tables.scalar(db, f"SELECT count(*) FROM {new}"))
 

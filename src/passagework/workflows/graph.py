@@ -39,6 +39,7 @@ def _node(stage: Stage, stages: list[Stage]) -> dict[str, object]:
         "doc": stage.doc,
         "after": [one.name for one in before(stage) if one.name not in redundant],
         "sharded": bool(stage.run_shard),
+        "joined": bool(stage.join),
         "runs_model": stage.runs_model,
         "connects": stage.connects,
     }

@@ -62,20 +62,17 @@ def erase(workspace: Workspace, docids: Sequence[str]) -> Path:
     purges = workspace.purges
     if not (docids or purges.unfinished()):
         raise InputError("Name the documents to purge, by their ids.")
-    if purges.unfinished():
-        with runner.leased(workspace, "purge", patient=True) as build:
-            if numbers := purges.unfinished():
-                purges.finish(numbers, _erase(build, purges.docids(numbers), numbers[-1]))
-                database.refresh(workspace)
-            send(workspace, workspace.recipe().publish)
-    else:
+    with runner.leased(workspace, "purge", patient=True) as build:
+        retention.clear_leftovers(workspace)  # An attempt may have been killed after its receipt.
+        if numbers := purges.unfinished():
+            purges.finish(numbers, _erase(build, purges.docids(numbers), numbers[-1]))
+        database.refresh(workspace)
         send(workspace, workspace.recipe().publish)
     return purges.last_receipt(set(docids))
 
 
 def _erase(build: Build, docids: frozenset[str], order: int) -> Row:
     workspace, scratch = build.workspace, build.scratch
-    retention.clear_leftovers(workspace)
     facts.set_aside_damaged(workspace)
     remove_tree(workspace.facts / facts.DAMAGED)  # There is no telling what those files hold.
     traces, move = trace(workspace, docids, scratch), workspace.pointer.current()

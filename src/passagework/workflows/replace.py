@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 
 import pyarrow.parquet as pq
 
-from passagework import schemas
 from passagework.build import caches, sealing
 from passagework.build.context import Build, Options, Plan
+from passagework.build.part_writing import write_table
 from passagework.build.results import Documents, Scores, Tuned, Validated
 from passagework.errors import PassageworkError
 from passagework.evaluation.judgments import Judged, load_judged, save_judged, without_purged
@@ -21,6 +21,7 @@ from passagework.tuning import choice
 from passagework.workflows import begin, runner
 from passagework.workspace import newer_fields, tables, trained
 from passagework.workspace.files import share
+from passagework.workspace.parts import Table
 from passagework.workspace.pointer import Action, Move
 from passagework.workspace.snapshot import Snapshot
 
@@ -70,7 +71,7 @@ def replace(build: Build, move: Move, order: int, quotes: Callable[[Judged], boo
 def _take_documents(build: Build, old: Snapshot, purged: frozenset[str]) -> None:
     """What `collect` would do."""
     with build.timed("collect"), tables.database(build.scratch) as db:
-        tables.view_as(db, "previous", old.folder / "documents.parquet", schemas.DOCUMENTS)
+        (previous := Table(old.folder, "documents")).view(db, "previous")
         tables.view(db, "aliases", old.folder / "aliases.parquet")
         tables.texts(db, "purged", "docid", purged)
         _carry_claims(build, db)
@@ -84,8 +85,7 @@ def _take_documents(build: Build, old: Snapshot, purged: frozenset[str]) -> None
         for name in (*_CARRIED, "document_changes"):
             rows = f"SELECT * EXCLUDE (snapshot_id) FROM {name}"
             tables.write_query(db, build.fact_file(name, "collect"), rows)
-        kept = tables.batches(db, "FROM kept")
-        count = tables.write_batches(build.table("documents"), schemas.DOCUMENTS, kept)
+        count = write_table(build, db, "documents", previous, "SELECT docid FROM kept")
         tables.write_query(db, build.table("aliases"), "FROM kept_aliases")
         signed = build.uses_file(caches.signatures(build).folder.name, "collect")
         tables.write_query(db, signed, "SELECT DISTINCT text_hash AS key FROM kept")

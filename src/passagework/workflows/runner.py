@@ -10,7 +10,8 @@ from passagework import progress, registry
 from passagework.build.context import Build
 from passagework.build.results import Result, Shard, Sharded
 from passagework.build.stage import Stage
-from passagework.workers import cores, process_pool
+from passagework.machine import cores
+from passagework.workers import process_pool
 from passagework.workspace.files import remove_tree
 from passagework.workspace.root import Workspace
 
@@ -52,9 +53,11 @@ def make(build: Build, wanted: Need, *, models: bool = True) -> None:
     for stage in stages_for(wanted, is_done):
         if stage.is_on(build):
             build.lease.check()
-            build.keep(stage.run(build), stage.name)
-            if stage.run_shard and (models or not stage.runs_model):
-                _run_shards(build, stage, planned(build, stage))
+            build.keep(result := stage.run(build), stage.name)
+            if isinstance(result, Sharded) and (models or not stage.runs_model):
+                _run_shards(build, stage, result.shards)
+                if stage.join:
+                    build.keep(stage.join(build), stage.name)
 
 
 def planned(build: Build, stage: Stage) -> tuple[Shard, ...]:
@@ -78,7 +81,7 @@ def _run_shards(build: Build, stage: Stage, shards: tuple[Shard, ...]) -> None:
     if not (shards and stage.run_shard):
         return
     work = stage.name, sum(shard.size for shard in shards), shards[0].unit
-    if len(shards) == 1 or stage.runs_model:
+    if len(shards) == 1 or stage.runs_model or stage.join:  # Those use every core as it is.
         with progress.stage(*work):
             for shard in shards:
                 stage.run_shard(build, shard)

@@ -1,7 +1,7 @@
 """Run one step for a DAG: `python -m passagework.workflows.step REQUEST RESULT`.
 
-REQUEST is a JSON object with `workspace`, `step`, `run`, `params`, and perhaps `shard` or `tier`.
-The file RESULT gets a JSON object: an `Answer`, or else `error` and whether to `retry`.
+REQUEST is a JSON object with `workspace`, `step`, `run`, `params`, and perhaps `shard`, `join`
+or `tier`. The file RESULT gets an `Answer`, or else `error` and whether to `retry`, as JSON.
 """
 
 import json
@@ -28,6 +28,7 @@ from passagework.errors import InputError, report_failure
 from passagework.reports import comparisons, training
 from passagework.training.options import Options as TrainingOptions
 from passagework.workflows import begin, candidate, compare, operate, runner
+from passagework.workflows.verify import verify
 from passagework.workspace.candidate import read_candidate
 from passagework.workspace.files import remove_tree
 from passagework.workspace.manifest import UNKNOWN, Tier
@@ -113,6 +114,7 @@ def _train(workspace: Workspace, params: dict[str, Any]) -> Answer:
 # Steps that are no part of a build. One that needs the lease takes it itself.
 STANDALONE: dict[str, Callable[[Workspace, dict[str, Any]], Answer]] = {
     "operate": _operate,
+    "verify": lambda workspace, _: {"message": verify(workspace)},
     "agent": _agent,
     "compare": _compare,
     "train": _train,
@@ -138,7 +140,7 @@ def run_step(request: dict[str, Any]) -> Answer:
     with build.lease.kept():
         try:
             if step not in ("begin", "candidate_begin"):
-                return _stage(build, runner.named(step), request.get("shard"))
+                return _stage(build, runner.named(step), request.get("shard"), "join" in request)
             _begin(build, step, request)
             return {"off": [stage.name for stage in registry.stages() if not stage.is_on(build)]}
         except NothingToDo as reason:
@@ -161,12 +163,15 @@ def _finish(build: Build) -> Answer:
     return answer
 
 
-def _stage(build: Build, stage: Stage, shard: int | None) -> Answer:
+def _stage(build: Build, stage: Stage, shard: int | None, joins: bool) -> Answer:
     """The DAG skips a stage that is off, but a user can clear it, and older DAG files run it."""
     if not stage.is_on(build):
         return {"value": [{"number": 0, "label": Shard(0).label}]} if shard is None else {}
     if shard is not None and stage.run_shard:
         stage.run_shard(build, runner.planned(build, stage)[shard])
+        return {}
+    if joins and stage.join:
+        build.keep(stage.join(build), stage.name)
         return {}
     for need in stage.needs:  # These are there, unless the DAG files are older than this code.
         runner.make(build, need)
@@ -183,7 +188,7 @@ def _stage(build: Build, stage: Stage, shard: int | None) -> Answer:
             if verdict.outcome == UNKNOWN:
                 answer["unknown"] = result.message
         return answer
-    return {}
+    return {"value": []} if stage.join else {}
 
 
 def _begin(build: Build, step: str, request: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 
 from passagework.hashing import digest, file_digest
 from passagework.progress import say
+from passagework.workspace.checksums import checksum
 from passagework.workspace.files import sync, temporary_name
 from passagework.workspace.tables import (
     Database,
@@ -25,7 +27,9 @@ from passagework.workspace.tables import (
 )
 
 _COMMIT_SECONDS = 30
-_SMALL_PARTS, _SMALL_BYTES = 8, 4 << 20
+_SMALL_PARTS, _SMALL_BYTES, _MERGED_BYTES = 8, 4 << 20, 64 << 20
+# A large part is written again only once this share of it is unused.
+_UNUSED_SHARE = 0.25
 
 
 class Cache:
@@ -50,6 +54,16 @@ class Cache:
             f"CREATE OR REPLACE VIEW {name} AS SELECT * EXCLUDE (part) "
             f"FROM {source} SEMI JOIN {name}_keys USING (key, part)"
         )
+
+    def narrow(self, db: Database, name: str, keys: str) -> None:
+        """Have its view read only the parts with the `key`s of a query. Other rows may show too."""
+        if sum(part.stat().st_size for part in self.parts()) > _SMALL_BYTES:
+            holding = f"SELECT DISTINCT part FROM {name}_keys SEMI JOIN ({keys}) USING (key)"
+            parts = sorted(Path(part) for (part,) in db.execute(holding).fetchall() if part)
+            db.execute(
+                f"CREATE OR REPLACE VIEW {name} AS SELECT * EXCLUDE (part) "
+                f"FROM {padded(db, parts, self.schema)} SEMI JOIN {name}_keys USING (key, part)"
+            )
 
     def entry_bytes(self) -> float:
         parts = self.parts()
@@ -132,21 +146,35 @@ def _name_part(path: Path, order: str | None = None) -> Path:
     return path.replace(path.with_name(f"{order}-{file_digest(path)[:32]}.parquet"))
 
 
+def checksum_in_name(part: Path) -> str:
+    return part.stem.rpartition("-")[2]
+
+
 def drop_damaged(folder: Path) -> None:
     """Remove every part that no longer matches its checksum, so that its work is done again."""
     for part in cache_parts(folder):
-        if not part.stem.endswith(file_digest(part)[:32]):
+        if not checksum(folder.parent.parent, part).startswith(checksum_in_name(part)):
             say(f"{part} is damaged; its entries will be computed again.")
             part.unlink()
 
 
-def prune(folder: Path, db: Database, live: str) -> None:
-    """Drop the entries whose keys are not in the table `live`."""
-    for part in cache_parts(folder):
-        query = f"SELECT DISTINCT key FROM {scan([part])} ANTI JOIN {live} USING (key)"
-        dead = db.sql(query).to_arrow_table()["key"].combine_chunks()
-        if len(dead):
-            rewrite(part, partial(_without, dead))
+def prune(folder: Path, db: Database, live: str, *, wholly: bool) -> None:
+    """Drop the entries whose keys are not in the table `live`, where that is worth the writing."""
+    if not (parts := cache_parts(folder)):
+        return
+    db.execute(
+        "CREATE OR REPLACE TABLE dead AS "
+        f"SELECT part, key FROM {scan(parts)} ANTI JOIN {live} USING (key)"
+    )
+    for name, count in db.execute("SELECT part, count(*) FROM dead GROUP BY part").fetchall():
+        part = Path(name)
+        if (
+            wholly
+            or part.stat().st_size < _SMALL_BYTES
+            or count >= _UNUSED_SHARE * count_rows(part)
+        ):
+            dead = db.sql("SELECT DISTINCT key FROM dead WHERE part = ?", params=[name])
+            rewrite(part, partial(_without, dead.to_arrow_table()["key"].combine_chunks()))
 
 
 def compact(folder: Path, db: Database) -> None:
@@ -155,17 +183,22 @@ def compact(folder: Path, db: Database) -> None:
     for part in parts if len(parts) > _SMALL_PARTS else ():
         if part.stat().st_size < _SMALL_BYTES:
             by_schema[pq.read_schema(part)].append(part)
-    for schema, small in by_schema.items():
-        if len(small) > _SMALL_PARTS:
-            db.execute(
-                "CREATE OR REPLACE TABLE firsts AS "
-                f"SELECT key, min(part) AS part FROM {scan(parts)} GROUP BY key"
-            )
-            write_batches(merged := temporary_name(folder / "part"), schema, _standing(small, db))
-            kept = _name_part(merged, order=small[0].stem.partition("-")[0])
-            for part in set(small) - {kept}:
+    if not (crowded := {k: small for k, small in by_schema.items() if len(small) > _SMALL_PARTS}):
+        return
+    db.execute(
+        "CREATE OR REPLACE TABLE firsts AS "
+        f"SELECT key, min(part) AS part FROM {scan(parts)} GROUP BY key ORDER BY part"
+    )
+    for schema, small in crowded.items():
+        ends = accumulate(part.stat().st_size for part in small)
+        groups = defaultdict(list)
+        for part, end in zip(small, ends, strict=True):
+            groups[end // _MERGED_BYTES].append(part)
+        for group in groups.values():
+            write_batches(merged := temporary_name(folder / "part"), schema, _standing(group, db))
+            kept = _name_part(merged, order=group[0].stem.partition("-")[0])
+            for part in set(group) - {kept}:
                 part.unlink()
-            return  # The list of parts is out of date, and another build will take the rest.
 
 
 def _standing(parts: list[Path], db: Database) -> Iterator[pa.RecordBatch]:

@@ -8,9 +8,11 @@ from typing import Any
 
 import duckdb
 
+from passagework.machine import cores, memory
 from passagework.workspace.files import temporary_name
 
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+_THREAD_BYTES = 256 << 20
 _EMPTIED = (
     "ATTACH ':memory:' AS aside; USE aside; DETACH memory;"
     "ATTACH ':memory:' AS memory; USE memory; DETACH aside"
@@ -40,5 +42,11 @@ def engine(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
 
 def _started(scratch: Path) -> tuple[duckdb.DuckDBPyConnection, Path]:
     spill = temporary_name(scratch / "spill")
-    limits: dict[str, Any] = {"memory_limit": "1GB", "enable_external_file_cache": False}
-    return duckdb.connect(config=OFFLINE | limits | {"temp_directory": str(spill)}), spill
+    return duckdb.connect(config=limited() | {"temp_directory": str(spill)}), spill
+
+
+def limited() -> dict[str, Any]:
+    """An eighth of the memory, since several tasks may share a machine. It spills the rest."""
+    size = max(2 * _THREAD_BYTES, memory() // 8)
+    limits = {"memory_limit": f"{size}B", "threads": min(cores(), size // _THREAD_BYTES)}
+    return OFFLINE | limits | {"enable_external_file_cache": False}

@@ -11,7 +11,7 @@ from passagework import registry
 from passagework.settings import model_of, with_added
 from passagework.systems import System
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 BRIEF = "brief"
 
 

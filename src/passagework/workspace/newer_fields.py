@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from passagework.workspace import tables
 from passagework.workspace.files import replacing
+from passagework.workspace.parts import Table
 from passagework.workspace.refusals import standing_refusal
 from passagework.workspace.root import Workspace
 
@@ -91,8 +92,7 @@ def _write(workspace: Workspace, snapshot_id: str, rows: pa.Table) -> None:
 def _fields(workspace: Workspace, snapshot_id: str, *, published: bool) -> pa.Table:
     """A snapshot whose documents cannot be read has nothing to say."""
     try:
-        with pq.ParquetFile(workspace.snapshots / snapshot_id / "documents.parquet") as file:
-            found = file.read(_FIELDS).select(_FIELDS)
+        found = Table(workspace.snapshots / snapshot_id, "documents").columns(*_FIELDS)
     except (OSError, pa.ArrowException):
         return _SCHEMA.empty_table()
     return found.append_column("published", pa.repeat(published, len(found))).cast(_SCHEMA)

@@ -7,7 +7,7 @@ import weakref
 from pathlib import Path
 
 from passagework.errors import InputError, PassageworkError
-from passagework.hashing import file_digest
+from passagework.workspace.checksums import checksum as stored_checksum
 from passagework.workspace.heartbeat import Heartbeat, is_alive
 from passagework.workspace.manifest import BRIEF, FORMAT_VERSION, Manifest
 
@@ -43,7 +43,7 @@ class Snapshot:
         path = self.folder / name
         if not path.is_file() or path.stat().st_size != size:
             return False
-        return not checksum or file_digest(path) == expected
+        return not checksum or stored_checksum(self.folder.parent.parent, path) == expected
 
     def damaged_files(self) -> list[str]:
         return [name for name in self.manifest.files if not self.is_intact(name)]

@@ -66,10 +66,15 @@ def view_as(db: Database, name: str, path: Path | None, schema: pa.Schema) -> No
 def padded(db: Database, paths: list[Path], schema: pa.Schema) -> str:
     """As `scan`, with NULL for the columns that files of an earlier release lack."""
     source = scan(paths) if paths else "(SELECT '' AS part LIMIT 0)"
-    have, wanted = db.sql(f"FROM {source}").columns, db.from_arrow(schema.empty_table())
-    types = zip(wanted.columns, wanted.types, strict=True)
-    added = "".join(f', NULL::{kind} AS "{name}"' for name, kind in types if name not in have)
-    return f"(SELECT *{added} FROM {source})" if added else source
+    have = db.sql(f"FROM {source}").columns
+    added = nulls(db, pa.schema(field for field in schema if field.name not in have))
+    return f"(SELECT *, {', '.join(added)} FROM {source})" if added else source
+
+
+def nulls(db: Database, schema: pa.Schema) -> list[str]:
+    """SQL for an empty column of each name and type."""
+    types = db.from_arrow(schema.empty_table()).types if schema else []
+    return [f'NULL::{kind} AS "{name}"' for name, kind in zip(schema.names, types, strict=True)]
 
 
 def texts(db: Database, table: str, column: str, values: Iterable[str]) -> None:

@@ -61,7 +61,7 @@ def _is_settings(text: str, item: Item) -> bool:
 
 
 def _lines(item: Item) -> Iterator[tuple[int, object]]:
-    for number, line in enumerate(item.lines(), 1):
+    for number, line in enumerate(item.lines(), 1 + item.lines_before):
         if len(line) > limits.RECORD_SIZE:
             yield number, item.reject(f"bad line: {too_large('it', limits.RECORD_SIZE)}", number)
             continue
