@@ -1,204 +1,201 @@
-"""The server on SciFact: 32 clients across three publications, then one client's latency.
-
-    python -m benchmarks.serving [--searches N]
+"""The server under load: `python -m benchmarks.serving [throughput] [large] [endurance]`.
 
 No search here is answered from the cache.
 """
 
-import argparse
-import http.client
 import itertools
 import json
+import random
+import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
+import psutil
 
-from benchmarks.common import WHOLE, WORK, Bench, data, read_jsonl, report, write_jsonl
-from passagework.workspace.root import Workspace
+from benchmarks import load
+from benchmarks.common import (
+    WHOLE,
+    WORK,
+    Bench,
+    data,
+    made_up_texts,
+    read_jsonl,
+    report,
+    write_jsonl,
+)
+from benchmarks.load import RELEASE, Reply, drive, for_seconds, new_queries, search, serving
+from passagework.indexes.java import java_home
+from passagework.workspace.files import fresh_folder
 
-NAME, CLIENTS, PUBLICATIONS = "serving", 32, 3
-
-
-def build_editions() -> dict[str, int]:
-    """Each snapshot's edition. Its number is in every text (Lucene) and date (the catalog)."""
-    records = read_jsonl(data("scifact") / "corpus.jsonl.gz")
-    source, editions = WORK / "serving.jsonl", {}
-    write_jsonl(source, records)
-    settings = [WHOLE, "tune.enabled=false", "synthetic.passages=0", "retention.snapshots=8"]
-    bench = Bench(NAME, "--source", source, "--preset", "lexical", settings=settings, cache=None)
-    for year in range(2000, 2001 + PUBLICATIONS):
-        marked = (r | {"text": f"{year} {r['text']}", "date": f"{year}-01-01"} for r in records)
-        write_jsonl(source, marked)
-        bench.build()
-        editions[Workspace(bench.root).current().snapshot_id] = year
-    return editions
-
-
-def publish(snapshot_id: str) -> None:
-    """A build's last step. The rest is done beforehand, so that it takes no CPU from the server."""
-    workspace = Workspace(WORK / NAME)
-    workspace.pointer.move(workspace.current().number, "publish", snapshot_id)
+CLIENTS, SECONDS, SEARCHES, CYCLES = 32, 15, 1_000_000, 10
+_PLAIN = "tune.enabled=false", "synthetic.passages=0"
 
 
-def serve() -> None:
-    """What `passagework serve` runs, with two more routes to measure against."""
-    from fastapi.responses import Response
+def _rate(what: str, port: int, request: Callable[[str], bytes]) -> float:
+    """After as long again to warm up. Returns the searches a second."""
+    requests, replies, alone = map(request, new_queries()), list[Reply](), list[Reply]()
+    drive(port, for_seconds(SECONDS, requests), CLIENTS, lambda _: None)
+    seconds = drive(port, for_seconds(SECONDS, requests), CLIENTS, replies.append)
+    drive(port, for_seconds(2, requests), 1, alone.append)
+    assert all(one.status == 200 and b'"cached":true' not in one.body for one in replies)
+    p50, p99 = np.percentile([one.milliseconds for one in replies], [50, 99])
+    single = np.median([one.milliseconds for one in alone])
+    waits = f"p50 {p50:.0f} ms, p99 {p99:.0f} ms; one client {single:.1f} ms"
+    report(what, f"{len(replies) / seconds:,.0f} a second", waits)
+    return len(replies) / seconds
 
-    from passagework.indexes.analysis import analyzer
-    from passagework.indexes.java import in_turn, java
-    from passagework.indexes.lucene_writer import CONTENTS
-    from passagework.serving import server
-    from passagework.serving.http_front import Search
-    from passagework.serving.service import Service
-    from passagework.serving.tools import Tools
 
-    service = Service(Tools(WORK / NAME), rate=5000)
-    app = server.web_app(service, "http")
-
-    @app.post("/bare")
-    def bare(asked: Search) -> Response:
-        return Response(b"{}", media_type="application/json")
-
-    @in_turn
-    def time_lucene(text: str, k: int) -> dict[str, float]:
-        searcher = service.tools.snapshots.current().searcher.lucene._searcher(0.9, 0.4)
-        generator = java("io.anserini.search.query.BagOfWordsQueryGenerator")()
-        began = time.perf_counter()
-        query = generator.buildQuery(CONTENTS, analyzer("en"), text)
-        parsed = time.perf_counter()
-        top = searcher.search(query, k)
-        ranked = time.perf_counter()
-        stored = searcher.storedFields()
-        for hit in top.scoreDocs:
-            stored.document(hit.doc).get(CONTENTS)
-        return {"ranking": ranked - parsed, "whole": time.perf_counter() - began}
-
-    @app.post("/lucene")
-    def lucene(asked: Search) -> dict[str, float]:
-        return time_lucene(asked.query, asked.k)
-
-    server.run_on_socket(service, app, server.listen("127.0.0.1", 0, False), None)
+def _beside_the_release(name: str, source: Path, *settings: str) -> None:
+    """Both serve one workspace, which the release builds."""
+    shutil.rmtree(root := WORK / name, ignore_errors=True)
+    assignments = [part for one in (*_PLAIN, *settings) for part in ("--set", one)]
+    for line in (
+        ["init", root, "--source", source, "--preset", "lexical", *assignments],
+        ["build", root],
+    ):
+        command, environment = load.passagework(*line, release=RELEASE)
+        subprocess.run(command, env=environment, stdout=sys.stderr, check=True)
+    rates = []
+    for release in (RELEASE, ""):
+        with serving(root, release) as (port, _):
+            rates.append(
+                _rate(f"{name}: {release or 'today'}", port, lambda q: search(q, system="bm25"))
+            )
+    report(
+        "  against the release", f"{rates[1] / rates[0]:.1f} times", "3", rates[1] >= 3 * rates[0]
+    )
 
 
 @contextmanager
-def running_server() -> Iterator[int]:
-    command = [sys.executable, "-c", "from benchmarks.serving import serve; serve()"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+def _anserini(records: list[dict[str, str]]) -> Iterator[int]:
+    """Its own REST server, on its own index of the same texts."""
+    folder = fresh_folder(WORK / "serving-anserini")
+    texts = ({"id": r["_id"], "contents": f"{r['title']}\n{r['text']}"} for r in records)
+    write_jsonl(folder / "collection" / "all.jsonl", texts)
+    (jar,) = Path(str(files("pyserini"))).glob("resources/jars/anserini-*.jar")
+    java = [java_home() / "bin" / "java", "--add-modules", "jdk.incubator.vector", "-cp", jar]
+    options = [
+        "-collection",
+        "JsonCollection",
+        "-input",
+        "collection",
+        "-index",
+        "index",
+        "-storeRaw",
+    ]
+    quiet = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    subprocess.run([*java, "io.anserini.index.IndexCollection", *options], check=True, **quiet)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = ["--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen([*java, "io.anserini.api.RestServer", *options], **quiet) as process:
         try:
-            assert process.stdout
-            yield int(process.stdout.readline().rpartition(":")[2])
+            while process.poll() is None and not psutil.Process(process.pid).net_connections():
+                time.sleep(0.2)
+            time.sleep(1)
+            yield port
         finally:
             process.terminate()
 
 
-class Client:
-    def __init__(self, port: int) -> None:
-        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
-        self._connection.connect()
-        self._connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
-    def post(self, route: str, query: str) -> tuple[float, Any]:
-        """The milliseconds that it took, and the reply, or None if it failed."""
-        body = json.dumps({"query": query, "system": "bm25"}).encode()
-        began = time.perf_counter()
-        try:
-            self._connection.request("POST", route, body, {"Content-Type": "application/json"})
-            reply = self._connection.getresponse()
-            content = reply.read()
-        except (OSError, http.client.HTTPException):
-            self.close()
-            return 1000 * (time.perf_counter() - began), None
-        elapsed = 1000 * (time.perf_counter() - began)
-        return elapsed, json.loads(content) if reply.status == 200 else None
-
-    def close(self) -> None:
-        self._connection.close()
+def throughput() -> None:
+    source = data("scifact") / "corpus.jsonl.gz"
+    _beside_the_release("serving-scifact", source, WHOLE)
+    get = "GET /v1/index/search?hits=5&query={} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
+    with _anserini(read_jsonl(source)) as port:
+        _rate("  Anserini's REST server", port, lambda query: get.format(quote(query)).encode())
 
 
-def new_queries() -> Iterator[str]:
-    """SciFact's claims, over and over. Trailing spaces hide each round from the cache."""
-    lines = (data("scifact") / "queries.jsonl").read_text("utf-8").splitlines()
-    claims = sorted({json.loads(line)["text"].strip() for line in lines})
-    return (claim + " " * spaces for spaces in itertools.count() for claim in claims)
+def large() -> None:
+    texts = enumerate(made_up_texts(250_000, 18, 18))
+    folder = fresh_folder(WORK / "serving-sources")
+    for number, some in enumerate(itertools.batched(texts, 25_000)):
+        write_jsonl(folder / f"{number}.jsonl", ({"_id": str(n), "text": text} for n, text in some))
+    _beside_the_release("serving-million", folder, "chunk.max_words=130")
+    shutil.rmtree(folder)
+    shutil.rmtree(WORK / "serving-million")
 
 
-def under_load(port: int, queries: list[str], editions: dict[str, int]) -> bool:
-    later = list(editions)[1:]
-    due = {len(queries) * (n + 1) // len(editions): one for n, one in enumerate(later)}
-    numbers = itertools.count()
+class _Operator:
+    """A document's edition is in both its text (Lucene) and its date (the catalog)."""
 
-    def agent(_: int) -> list[tuple[float, str]]:
-        outcomes, newest = [], ""
-        with closing(Client(port)) as client:
-            while (number := next(numbers)) < len(queries):
-                if number in due:
-                    publish(due[number])
-                elapsed, found = client.post("/search", queries[number])
-                if found is None or found["cached"]:
-                    outcomes.append((elapsed, "error"))
-                    continue
-                marks = {int(hit[key][:4]) for hit in found["hits"] for key in ("snippet", "date")}
-                snapshot_id = found["snapshot_id"]
-                pure = marks <= {editions[snapshot_id]} and snapshot_id >= newest
-                outcomes.append((elapsed, snapshot_id if pure else "mixed"))
-                newest = snapshot_id
-        return outcomes
+    def __init__(self) -> None:
+        self._records, self._rng = read_jsonl(data("scifact") / "corpus.jsonl.gz"), random.Random(0)
+        for number, record in enumerate(self._records):
+            record |= {"text": f"2000 {record['text']}", "date": "2000-01-01", "team": number % 2}
+        self._source = write_jsonl(WORK / "serving.jsonl", self._records)
+        options = "--source", self._source, "--preset", "lexical"
+        settings = [WHOLE, *_PLAIN, "partitions.passages=2000"]
+        self.bench = Bench("serving", *options, settings=settings, cache=None)
+        self.bench.build()
+        self.purged_at: dict[str, float] = {}
 
-    began = time.perf_counter()
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        outcomes = list(itertools.chain(*pool.map(agent, range(CLIENTS))))
-    seconds = time.perf_counter() - began
-    counts = Counter(outcome for _, outcome in outcomes)
-    errors, mixed = counts.pop("error", 0), counts.pop("mixed", 0)
-    p50, p99 = np.percentile([elapsed for elapsed, _ in outcomes], [50, 99])
-    report(f"{CLIENTS} clients: searches", f"{len(outcomes):,}")
-    report("  errors", str(errors), "0", not errors)
-    report("  replies from a mixed or an earlier snapshot", str(mixed), "0", not mixed)
-    followed = len(counts) == len(editions)
-    report("  snapshots that answered", str(len(counts)), str(len(editions)), followed)
-    report("  throughput", f"{len(outcomes) / seconds:,.0f} a second")
-    report("  p50, p99", f"{p50:.1f}, {p99:.1f} ms")
-    return followed and not errors and not mixed
+    def cycle(self, year: int, popular: str) -> None:
+        for record in self._rng.sample(self._records, len(self._records) // 20):
+            record |= {"text": f"{year}{record['text'][4:]}", "date": f"{year}-01-01"}
+        write_jsonl(self._source, self._records)
+        for command in (["build"], ["rollback"], ["release"], ["build"], ["purge", popular]):
+            self.bench.run(*command).check_returncode()
+        self.purged_at[popular] = time.perf_counter()
 
 
-def alone(port: int, queries: list[str]) -> bool:
-    rows = []
-    with closing(Client(port)) as client:
-        for query in queries:  # In turn, so that a busy moment slows all alike.
-            searching, found = client.post("/search", query)
-            assert not found["cached"]
-            bare, _ = client.post("/bare", query)
-            _, lucene = client.post("/lucene", query)
-            rows.append((searching, bare, 1000 * lucene["whole"], 1000 * lucene["ranking"]))
-    searching, bare, whole, ranking = np.median(rows[len(rows) // 2 :], axis=0)
-    limit = 2 * bare + whole
-    report("One client, p50: a bare route", f"{bare:.2f} ms")
-    report("  Lucene: parse, rank and read the top 5", f"{whole:.2f} ms")
-    report("  of which ranking", f"{ranking:.2f} ms")
-    aim = f"2 x bare + Lucene = {limit:.2f}"
-    report("  bm25 search", f"{searching:.2f} ms", aim, bool(searching <= limit))
-    return bool(searching <= limit)
+def endurance() -> None:
+    operator, counts, snapshots, memory = _Operator(), Counter[str](), set[str](), list[float]()
+    tokens = [
+        _token(operator.bench.root, "all"),
+        _token(operator.bench.root, "odd", "--filter", "team=1"),
+    ]
+    odd = {record["_id"] for record in read_jsonl(WORK / "serving.jsonl") if record["team"]}
+    cycles: list[threading.Thread] = []
+
+    def take(reply: Reply) -> None:
+        counts["searches"] += 1
+        if reply.status != 200:
+            counts[f"status {reply.status}"] += 1
+            return
+        found = json.loads(reply.body)
+        snapshots.add(found["snapshot_id"])
+        for hit in found["hits"]:
+            counts["mixed"] += hit["snippet"][:4] != hit["date"][:4]
+            counts["purged"] += operator.purged_at.get(hit["docid"], np.inf) < reply.began
+            counts["hidden"] += hit["docid"] not in odd and tokens[1].encode() in reply.request
+        if not counts["searches"] % (SEARCHES // 20):
+            held = psutil.Process(server).memory_info()
+            memory.append((held.rss - held.shared) / 1e6)
+        is_due = counts["searches"] > len(cycles) * SEARCHES // CYCLES and found["hits"]
+        if is_due and not (cycles and cycles[-1].is_alive()):
+            asked = 2001 + len(cycles), found["hits"][0]["docid"]
+            cycles.append(threading.Thread(target=operator.cycle, args=asked))
+            cycles[-1].start()
+
+    queries = zip(itertools.islice(new_queries(), SEARCHES), itertools.cycle(tokens))
+    with serving(operator.bench.root) as (port, server):
+        drive(port, (search(*one, system="bm25") for one in queries), CLIENTS, take)
+    done = len(operator.purged_at)
+    cycles[-1].join()
+    report("Searches", f"{counts.pop('searches'):,}")
+    report("  cycles of two builds, a rollback and a purge", f"{done}; {len(snapshots)} snapshots")
+    report("  faults", str(dict(+counts) or 0), "none", not +counts)
+    report("  megabytes held, after each twentieth", " ".join(f"{one:.0f}" for one in memory))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--searches", type=int, default=10_000, metavar="N")
-    count = parser.parse_args().searches
-    editions, queries = build_editions(), new_queries()
-    publish(next(iter(editions)))
-    with running_server() as port:
-        sound = under_load(port, list(itertools.islice(queries, count)), editions)
-        fast = alone(port, list(itertools.islice(queries, count // 3)))
-    sys.exit(0 if sound and fast else 1)
+def _token(root: Path, name: str, *options: str) -> str:
+    command, _ = load.passagework("token", "add", root, name, *options)
+    return subprocess.check_output(command, text=True).strip()
 
+
+PARTS = {part.__name__: part for part in (throughput, large, endurance)}
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

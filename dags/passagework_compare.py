@@ -1,8 +1,9 @@
 """Build variants of the recipe, and rank them by quality, with their cost.
 
 Trigger this DAG and list the variants in its form. The workspace's own recipe is the baseline.
-Nothing is published. The ranking is in the task's log, in the report, and in the view
-`variant_ranking`. The variants share the workspace's caches, so a retry repeats no model work.
+Nothing is published. The ranking is in the log of `compare`, in the report, and in the view
+`variant_ranking`. Each variant is a task, and as many run at once as the model pool has slots.
+They share the workspace's caches, so a retry repeats no model work.
 """
 
 import sys
@@ -30,7 +31,25 @@ def compare_dag(workspace: Workspace) -> DAG:
         )
     }
     with workspace.dag("compare", __doc__, schedule=None, params=params) as dag:
-        Step(task_id="compare", doc_md="Build and score each variant.", **workspace.model_task())
+        lease = Step(task_id="lease", doc_md="Keep builds out of the workspace.")
+        baseline = Step(
+            task_id="baseline",
+            doc_md="Read the sources, settle the queries, and score the workspace's own recipe.",
+            connects=True,
+            **workspace.model_task(),
+        )
+        variants = Step.partial(
+            task_id="variants",
+            step="variant",
+            doc_md="Build and score one variant.",
+            map_index_template="{{ task.shard.label }}",
+            **workspace.model_task(),
+        ).expand(shard=baseline.output)
+        rank = Step(task_id="compare", step="rank", doc_md="Rank the variants.")
+        finish = Step(task_id="finish", doc_md="Release the lease.")
+
+        lease >> baseline
+        variants >> rank >> finish.as_teardown(setups=lease)
     return dag
 
 

@@ -34,7 +34,8 @@ def run(build: Build) -> Documents:
         tables.database(build.scratch, listing=listing_file(build)) as db,
     ):
         load_files(build, db)
-        tables.write_query(db, build.workspace.cache / caches.LEDGER, "FROM files")
+        if not build.variant:  # The ledger says what the last build read.
+            tables.write_query(db, build.workspace.cache / caches.LEDGER, "FROM files")
         paths = [source.path for source in build.recipe.sources]
         same_files = build.declare(
             "files",

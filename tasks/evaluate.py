@@ -15,6 +15,7 @@ from passagework.build.context import Build
 from passagework.build.results import Scores, Synthesized, Tuned, Validated
 from passagework.build.searching import judged_queries, open_draft, remembering
 from passagework.build.stage import Stage
+from passagework.evaluation import ahead
 from passagework.evaluation.doubts import doubts
 from passagework.evaluation.grading import Grader, Question
 from passagework.evaluation.judgments import SYNTHETIC, Judged, document_id
@@ -102,8 +103,10 @@ def _score(
             system: stack.enter_context((folder / f"{system}.trec").open("w", encoding="utf-8"))
             for system in systems(queries[0][0])
         }
-        for one, question in queries:
-            request = Request(searcher, one.query)
+        asked = ((one.query, systems(one).values()) for one, _ in queries)
+        for (one, question), request in zip(
+            queries, ahead.requests(searcher, asked, RUN_DEPTH), strict=True
+        ):
             where, scorer = {"query_set": name, "query_id": one.query_id}, Scorer(question.qrels)
             for system, spec in systems(one).items():
                 docids, values = question.documents(request, spec, RUN_DEPTH)

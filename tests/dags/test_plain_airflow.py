@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from passagework.cli.main import main
+from passagework.reports.database import connect
 from passagework.workspace import recipe_file
 from passagework.workspace.root import Workspace
 
@@ -64,12 +65,19 @@ def airflow(python, home):
 
 def add(root, home, source, *options):
     settings = recipe_file.preset("lexical") | {"sources": [source], "airflow": {"retries": 0}}
+    settings |= {
+        "partitions": {"passages": 1},
+        "document": {"enabled": False},
+        "exact": {"enabled": False},
+    }
     workspace = Workspace.create(root, recipe_file.validate(settings, "recipe"))
     assert main(["dags", str(root), "--to", str(home / "dags"), *options]) == 0
     return workspace
 
 
-def test_it_builds_with_credentials_from_a_connection(airflow, home, tmp_path, capsys):
+def test_it_builds_in_partitions_with_credentials_from_a_connection(
+    airflow, home, tmp_path, capsys
+):
     connection = json.dumps({"conn_type": "http", "login": "reader", "password": PASSWORD})
     airflow("connections", "add", "store", "--conn-json", connection).check_returncode()
     with ThreadingHTTPServer(("127.0.0.1", 0), Store) as server:
@@ -82,9 +90,21 @@ def test_it_builds_with_credentials_from_a_connection(airflow, home, tmp_path, c
     capsys.readouterr()
     assert main(["search", str(workspace.root), "owl", "--json"]) == 0
     assert [hit["docid"] for hit in json.loads(capsys.readouterr().out)] == ["owl"]
+    assert "> lucene_partitions.shards 1: 1 entries, lucene" in run.stdout
     assert PASSWORD not in run.stdout
     for path in (*home.rglob("*"), *workspace.root.rglob("*")):
         assert not path.is_file() or PASSWORD.encode() not in path.read_bytes(), path
+
+
+def test_each_variant_of_a_comparison_is_a_task(airflow, home, tmp_path):
+    (tmp_path / "corpus.jsonl").write_bytes(CORPUS)
+    workspace = add(tmp_path / "tried", home, "../corpus.jsonl")
+    form = json.dumps({"variants": ["chunk.max_words=2"]})
+    run = airflow("dags", "test", "passagework.tried.compare", "--conf", form)
+    assert run.returncode == 0 and "> variants chunk.max_words=2" in run.stdout, run.stdout[-5000:]
+    with connect(workspace.reports) as db:
+        counts = db.sql("SELECT passages FROM variant_ranking ORDER BY ALL").fetchall()
+    assert counts == [(2,), (4,)] and not any(workspace.staging.iterdir())
 
 
 def test_a_broken_recipe_fails_its_run_with_the_reason(airflow, home, tmp_path):

@@ -123,6 +123,7 @@ def test_independent_stages_are_parallel_branches(dags):
     build = dags["docs.build"]
     assert not {"embed.shards", "faiss"} & waits_for(build, "lucene")
     assert "lucene" not in waits_for(build, "faiss")
+    assert {"lucene", "lucene_partitions.join"} <= set(build["tasks"]["validate"]["upstream"])
     assert "embed.shards" not in waits_for(build, "expand.plan")
     assert "expand.shards" not in waits_for(build, "embed.plan")
     assert MODEL_TASKS - waits_for(build, "validate") == {"synthesize", "tune", "evaluate", "gate"}
@@ -152,7 +153,8 @@ def test_the_tasks_are_the_stages(dags):
     others = [
         d for name, d in dags.items() if name.startswith("docs.") and d not in (build, beside)
     ]
-    assert {t["step"] for dag in others for t in dag["tasks"].values()} == {None, *step.STANDALONE}
+    steps = {task["step"] for dag in others for task in dag["tasks"].values()} - around
+    assert steps == {None, *step.STANDALONE, *step.COMPARING} - {"compare"}
 
 
 def test_the_defaults_are_the_recipes(dags):
@@ -172,6 +174,8 @@ def test_the_recipe_sets_schedule_pool_queue_retries_and_notifiers(dags):
     assert (build["timetable"], build["problem"]) == ("AssetOrTimeSchedule", None)
     assert "wait_for_pool" in build["tasks"]
     assert dags["007.candidate"]["timetable"] == "CronTriggerTimetable"
+    assert dags["007.verify"]["timetable"] == "CronTriggerTimetable"
+    assert dags["docs.verify"]["timetable"] == "NullTimetable"
     assert dags["007.operate"]["timetable"] == "NullTimetable"
     for name, task in build["tasks"].items():
         assert (task["retries"], task["timeout"], task["notifiers"]) == (5, 1800, 1)

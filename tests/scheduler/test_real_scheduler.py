@@ -51,11 +51,13 @@ def airflow(folder, tmp_path_factory, silent_server):
     outside = tmp_path_factory.mktemp("airflow")
     notice = {"path": str(outside / "notices"), "text": "{{ ti.task_id }}: {{ exception }}"}
     notifier = {"notifier": "file_notifier.FileNotifier", "arguments": notice}
+    unknown = {"path": str(outside / "unknown"), "text": "{{ verdict }}"}
+    notifiers = {"on_failure": notifier, "on_unknown": notifier | {"arguments": unknown}}
     # A new DAG takes a tick that has only just passed, so this gives one run, at once.
     schedule = f"{datetime.now(UTC):%M %H} * * *"
     silent = f"http://127.0.0.1:{silent_server.getsockname()[1]}/corpus.jsonl"
     recipes = {
-        "handbook": ([f"../{SOURCE}"], {"schedule": schedule, "on_failure": notifier}),
+        "handbook": ([f"../{SOURCE}"], {"schedule": schedule, **notifiers}),
         "mirror": ([f"../{SOURCE}/0.txt"], {"assets": "passagework://index/handbook"}),
         "waiting": ([f"../{SOURCE}/0.txt"], {}),
         "stuck": ([silent], {"retries": 0, "timeout_hours": 15 / 3600, "model_pool": "gpu"}),
@@ -156,9 +158,15 @@ def test_an_unchanged_run_succeeds_with_no_event(airflow, scheduled, handbook):
     assert_lease_is_free(handbook)
 
 
+def test_the_stored_files_are_verified(airflow, scheduled):
+    run = airflow.run("handbook.verify")
+    assert run["state"] == "success" and "match their checksums" in airflow.log(run, "verify")
+
+
 def test_a_run_that_only_deletes_publishes(airflow, deleted, handbook, capsys):
     assert deleted["state"] == "success"
     assert deleted["tasks"]["chunk.shards"]["rendered_map_index"] == "0: nothing to do"
+    assert airflow.notices.with_name("unknown").read_text().count("Verdict: not known") == 1
     assert airflow.announced("handbook")[1] == handbook.current().snapshot_id
     assert found(handbook, "animal11", capsys) == []
 

@@ -97,6 +97,35 @@ def test_calls_past_the_rate_are_refused(zoo, monkeypatch):
     asyncio.run(check())
 
 
+def test_calls_that_wait_too_long_are_refused_and_so_are_new_ones_meanwhile(zoo, monkeypatch):
+    class Clock:
+        now = 0
+        monotonic = perf_counter = staticmethod(lambda: Clock.now)
+
+    async def check():
+        busy, released = Service(Tools(zoo.root), rate=1000), threading.Event()
+        threads = busy._threads._max_workers
+        begun = threading.Semaphore(0)
+        calls = [
+            busy.call("search", lambda: begun.release() or released.wait())
+            for _ in range(threads + 1)
+        ]
+        waiting = asyncio.gather(*calls, return_exceptions=True)
+        await asyncio.to_thread(lambda: [begun.acquire() for _ in range(threads)])
+        Clock.now = service.PATIENCE_SECONDS + 1
+        try:
+            with pytest.raises(OverloadedError, match="behind"):
+                await busy.call("search", str)
+        finally:
+            released.set()
+        *answered, last = await waiting
+        assert answered == [True] * threads and isinstance(last, OverloadedError)
+        assert await busy.call("search", lambda: "again") == "again"
+
+    monkeypatch.setattr(service, "time", Clock)
+    asyncio.run(check())
+
+
 def test_a_full_queue_of_statements_refuses_more_but_lets_searches_by(zoo):
     async def check():
         busy, released = Service(Tools(zoo.root), rate=1000), threading.Event()

@@ -92,11 +92,12 @@ class StageRun:
 
 
 class Build:
-    def __init__(self, workspace: Workspace, run: str) -> None:
+    def __init__(self, workspace: Workspace, run: str, variant: str = "") -> None:
+        """Each `variant` of a comparison is staged apart, under its run's lease."""
         self.workspace = workspace
-        self.run = run
+        self.run, self.variant = run, variant
         self.lease = Lease(workspace.lease, run)
-        self.staging = workspace.staging / digest(run)[:16]
+        self.staging = workspace.staging / digest(run)[:16] / variant
         self.draft = self.staging / "snapshot"
         self.scratch = self.staging / "scratch"
 

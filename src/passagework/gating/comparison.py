@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from passagework.evaluation import ahead
 from passagework.evaluation.grading import Grader
 from passagework.evaluation.judgments import SYNTHETIC, Judged, document_id
 from passagework.evaluation.measures import ANSWERED, MEASURES, PRIMARY, Scorer
@@ -20,6 +21,7 @@ from passagework.ranking.coverage import without
 from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
+from passagework.systems import System
 
 DEPTH = 100
 
@@ -77,9 +79,15 @@ class Comparison:
         scored = [pair for pair in shared if self._can_score(pair, measure)]
         # Generated queries favour BM25, and would take a growing coverage for a decline.
         partial = {name for side in self._both for name in side.searcher.covered.partial}
+        pairs, searchers = scored or shared, (self._baseline, self._draft)
+        systems = [without(s.system("best"), partial if generated else set()) for s in searchers]
+        sides = [
+            ahead.requests(searcher, [(one.query, [best]) for one, _ in pairs], DEPTH)
+            for searcher, best in zip(searchers, systems, strict=True)
+        ]
         return [
-            self._compared(pair, measure if scored else PRIMARY, partial if generated else set())
-            for pair in scored or shared
+            self._compared(pair, measure if scored else PRIMARY, requests, systems)
+            for pair, *requests in zip(pairs, *sides, strict=True)
         ]
 
     def _can_score(self, pair: tuple[Judged, Judged], measure: str) -> bool:
@@ -106,13 +114,19 @@ class Comparison:
                     yield judged_id, docid, ids
                     break
 
-    def _compared(self, pair: tuple[Judged, Judged], measure: str, left_out: set[str]) -> Compared:
+    def _compared(
+        self,
+        pair: tuple[Judged, Judged],
+        measure: str,
+        requests: list[Request],
+        systems: list[System],
+    ) -> Compared:
         runs, scores, shared = [], [], []
-        for side, one, own in zip(
-            self._both, pair, (self._renames.removed, self._renames.added), strict=True
+        only = self._renames.removed, self._renames.added
+        for side, one, own, request, best in zip(
+            self._both, pair, only, requests, systems, strict=True
         ):
-            question, request = side.question(one), Request(side.searcher, one.query)
-            best = without(side.searcher.system("best"), left_out)
+            question = side.question(one)
             runs.append(run := question.documents(request, best, DEPTH)[0])
             scorer = Scorer(question.qrels, [*{PRIMARY, measure}.intersection(MEASURES)])
             scores.append(scorer(run) | side.passage_scores(question, request, best))

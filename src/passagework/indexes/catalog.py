@@ -1,7 +1,7 @@
 """The catalog: a snapshot's documents and passages in id order, mapped from disk."""
 
 import json
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -26,13 +26,23 @@ def _mapped(path: Path) -> pa.Table:
     return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
 
 
-def _columns(table: pa.Table, *left_out: str) -> dict[str, pa.ChunkedArray]:
-    return {name: table[name] for name in table.column_names if name not in left_out}
+class _Rows:
+    """Reads a row cell by cell, which is three times as fast as slicing the table."""
 
+    def __init__(self, table: pa.Table, *left_out: str) -> None:
+        table = table.drop_columns(left_out)
+        self._blank = dict.fromkeys(table.column_names)
+        self._starts = [0]
+        self._batches: list[list[tuple[str, pa.Array]]] = []
+        for batch in table.to_batches():
+            self._starts.append(self._starts[-1] + batch.num_rows)
+            named = zip(table.column_names, batch.columns, strict=True)
+            self._batches.append([pair for pair in named if pair[1].null_count < batch.num_rows])
 
-def _row(columns: dict[str, pa.ChunkedArray], number: int) -> dict[str, Any]:
-    """Cell by cell, which is three times as fast as slicing the table."""
-    return {name: column[number].as_py() for name, column in columns.items()}
+    def __getitem__(self, number: int) -> dict[str, Any]:
+        batch = bisect_right(self._starts, number) - 1
+        place = number - self._starts[batch]
+        return self._blank | {name: cells[place].as_py() for name, cells in self._batches[batch]}
 
 
 def _find(column: pa.ChunkedArray, value: str) -> int | None:
@@ -50,8 +60,8 @@ class Catalog:
         self.documents = _mapped(snapshot / FOLDER / "documents.arrow")
         self.passages = _mapped(snapshot / FOLDER / "passages.arrow")
         self._aliases = _mapped(snapshot / FOLDER / "aliases.arrow")
-        self._passage_fields = _columns(self.passages)
-        self._document_fields = _columns(self.documents, "position", "text_hash")
+        self._passage_fields = _Rows(self.passages)
+        self._document_fields = _Rows(self.documents, "position", "text_hash")
 
     def __len__(self) -> int:
         return int(self.passages.num_rows)
@@ -107,7 +117,7 @@ class Catalog:
 
     def passage(self, row: int) -> dict[str, Any]:
         """All that a hit shows, but for the text and what ranking adds."""
-        passage = _row(self._passage_fields, row)
+        passage = self._passage_fields[row]
         shared = self._fields(passage.pop("document"))
         passage["headings"] = passage.get("headings") or [*filter(None, [passage["heading"]])]
         link = linked(shared["url"], passage.pop("fragment", None))
@@ -118,5 +128,5 @@ class Catalog:
         return self.documents["docid"].combine_chunks()
 
     def _fields(self, number: int) -> dict[str, Any]:
-        fields = _row(self._document_fields, number)
+        fields = self._document_fields[number]
         return fields | {"metadata": json.loads(fields["metadata"])}

@@ -41,7 +41,7 @@ NOTHING = ranked(np.empty(0), np.empty(0))
 
 def top_with_ties(fetch: Callable[[int], Ranked], depth: int) -> Ranked:
     """The best `depth` from an index that breaks ties its own way: fetch past the last tie."""
-    wanted = depth + 8
+    wanted = depth + 8 + depth // 16
     while True:
         found = fetch(wanted)
         if len(found.rows) < wanted or found.scores[-1] < found.scores[depth - 1]:

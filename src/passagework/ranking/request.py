@@ -94,7 +94,9 @@ class Request:
         """`documents` is a mask of those to keep, after all have been ranked."""
         if per_document is None and documents is None:
             return self._rank(system, *asked, depth)
-        catalog, wanted = self.searcher.catalog, depth
+        catalog = self.searcher.catalog
+        # Searching again costs more than searching a little deeper.
+        wanted = depth if len(catalog) == catalog.documents.num_rows else depth + depth // 4
         possible = min(depth, (per_document or depth) * catalog.documents.num_rows)
         while True:
             result = self._rank(system, *asked, wanted)

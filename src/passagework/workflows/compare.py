@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from statistics import fmean
-from typing import NamedTuple
 
-from passagework.build import caches, retention, sealing
+from passagework.build import retention, sealing
 from passagework.build.context import Build, Options
 from passagework.build.job import all_jobs
 from passagework.build.results import (
@@ -16,6 +15,7 @@ from passagework.build.results import (
     Documents,
     Files,
     Passages,
+    Result,
     Scores,
     Synthesized,
     Validated,
@@ -24,7 +24,7 @@ from passagework.build.searching import judged_queries, open_draft
 from passagework.build.variants import Variant, read_variants
 from passagework.errors import InputError
 from passagework.evaluation.grading import Grader
-from passagework.evaluation.judgments import SYNTHETIC, Judged, save_judged
+from passagework.evaluation.judgments import SYNTHETIC, Judged, load_judged, save_judged
 from passagework.evaluation.measures import PRIMARY
 from passagework.evaluation.paired import against_baseline
 from passagework.progress import say
@@ -41,86 +41,113 @@ from passagework.workspace.tables import Row
 _OPTIONS = Options(publish_anyway=True)
 
 
-class Outcome(NamedTuple):
+class Compared(Result, frozen=True):
+    """What all the tasks of a comparison go by."""
+
+    comparison_id: str
+    variants: tuple[Variant, ...]
+
+
+class Outcome(Result, frozen=True):
     about: Row
-    scores: dict[tuple[str, str, str], float]
-    """Of `best`, by query set, query id and measure."""
+    scores: list[tuple[str, str, str, float]]
+    """Of `best`: the query set, query id, measure and value."""
     tuned_on: str | None
 
 
 def compare(workspace: Workspace, tries: Sequence[Sequence[str]]) -> list[Row]:
     """Each of `tries` is a variant's `KEY=VALUE`s. Returns the rows of `variant_ranking`."""
     variants = read_variants(workspace.recipe(), workspace.root, tries)
-    comparison_id = f"compare-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
     with runner.leased(workspace, "compare") as holder:
-        retention.clear_leftovers(workspace)
-        queries: list[Judged] = []
-        outcomes = []
-        for number, variant in enumerate(variants):
-            say(f"Variant {number + 1} of {len(variants)}: {variant.name}")
-            build = Build(workspace, holder.run)
-            try:
-                queries, outcome = _run(build, variant, queries)
-            finally:
-                retention.keep_compared(build, f"{comparison_id}-{number}")
-            outcomes.append(outcome)
-            _clear(build)
-        holder.lease.check()
-        rows = list(_results(queries, outcomes, variants[0].recipe.tune.measure))
-        ranking = comparisons.add(workspace, comparison_id, rows, holder.scratch)
-        retention.forget_compared(workspace, but=comparison_id)
-        return ranking
+        score_baseline(holder, variants)
+        for number in range(1, len(variants)):
+            score_variant(holder, number)
+        return rank(holder)
 
 
-def _run(build: Build, variant: Variant, queries: list[Judged]) -> tuple[list[Judged], Outcome]:
-    """The baseline comes first, with no `queries`. It reads the sources and settles the queries."""
+def score_baseline(holder: Build, variants: Sequence[Variant]) -> None:
+    """It reads the sources and settles the queries. The others may then be scored all at once."""
+    retention.clear_leftovers(holder.workspace)
+    comparison_id = f"compare-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
+    holder.keep(Compared(comparison_id=comparison_id, variants=tuple(variants)))
+    with _building(holder, 0) as build:
+        runner.make(build, Files)
+        _share_sources(build, holder)
+        began = _index(build, variants[0])
+        runner.make(build, Synthesized)
+        if not (queries := judged_queries(build)):
+            raise InputError("There are no queries. Add judgments, or raise synthetic.passages.")
+        # A judged passage id means the baseline's passage, however a variant cuts the text.
+        grader = Grader(open_draft(build), build.recipe.evaluate)
+        save_judged(
+            holder.table("judgments"), [replace(q, evidence=grader.pinned(q)) for q in queries]
+        )
+        _score(holder, build, 0, began)
+
+
+def score_variant(holder: Build, number: int) -> None:
+    with _building(holder, number) as build:
+        _share_sources(holder, build)
+        began = _index(build, holder.result(Compared).variants[number])
+        share(holder.table("judgments"), build.table("judgments"))
+        build.keep(Synthesized())
+        _score(holder, build, number, began)
+
+
+def rank(holder: Build) -> list[Row]:
+    compared, queries = holder.result(Compared), load_judged(holder.table("judgments"))
+    outcomes = [holder.results(Outcome, str(n))[0] for n in range(len(compared.variants))]
+    holder.lease.check()
+    rows = list(_results(queries, outcomes, compared.variants[0].recipe.tune.measure))
+    ranking = comparisons.add(holder.workspace, compared.comparison_id, rows, holder.scratch)
+    retention.forget_compared(holder.workspace, but=compared.comparison_id)
+    return ranking
+
+
+@contextmanager
+def _building(holder: Build, number: int) -> Iterator[Build]:
+    compared, build = (
+        holder.result(Compared),
+        Build(holder.workspace, holder.run, f"variant-{number}"),
+    )
+    say(f"Variant {number + 1} of {len(compared.variants)}: {compared.variants[number].name}")
+    remove_tree(build.staging)
     # With no parent, nothing is inherited: each variant is indexed and tuned as if it were new.
-    begin.fix_plan(build, variant.recipe, _OPTIONS, None)
-    runner.make(build, Files)
+    begin.fix_plan(build, compared.variants[number].recipe, _OPTIONS, None)
+    try:
+        yield build
+    finally:
+        retention.keep_compared(build, f"{compared.comparison_id}-{number}")
+        remove_tree(build.staging)
+
+
+def _share_sources(source: Build, target: Build) -> None:
+    """What `ingest` staged, so that a source that changes now affects no variant."""
+    for path in (scan.listing_file(source), *(source.staging / "ledger").glob("*.parquet")):
+        share(path, target.staging / path.relative_to(source.staging))
+    target.keep(source.result(Files))
+
+
+def _index(build: Build, variant: Variant) -> float:
+    """Returns the time at which it began."""
     began = time.monotonic()
-    with _ledger_restored(build):
-        runner.make(build, Documents)
+    runner.make(build, Documents)
     if not build.result(Documents).documents:
         raise InputError("The sources have no documents, so there is nothing to compare.")
     runner.make(build, Validated)
     for one in build.result(Covered).coverage:
         if not one.is_whole:
             say(f"Warning: {variant.name} is scored as far as the budget got. {one.label}.")
-    if not queries:
-        runner.make(build, Synthesized)
-        if not (queries := judged_queries(build)):
-            raise InputError("There are no queries. Add judgments, or raise synthetic.passages.")
-        # A judged passage id means the baseline's passage, however a variant cuts the text.
-        grader = Grader(open_draft(build), build.recipe.evaluate)
-        queries = [replace(one, evidence=grader.pinned(one)) for one in queries]
-    else:
-        save_judged(build.table("judgments"), queries)
-        build.keep(Synthesized())
+    return began
+
+
+def _score(holder: Build, build: Build, number: int, began: float) -> None:
     runner.make(build, Scores)
-    return queries, _outcome(build, variant, queries, time.monotonic() - began)
-
-
-@contextmanager
-def _ledger_restored(build: Build) -> Iterator[None]:
-    """The ledger says what the last build read, and a comparison is no build."""
-    ledger, saved = build.workspace.cache / caches.LEDGER, build.staging / caches.LEDGER
-    if ledger.exists():
-        share(ledger, saved)
-    try:
-        yield
-    finally:
-        if saved.exists():
-            share(saved, ledger)
-        else:
-            ledger.unlink(missing_ok=True)
-
-
-def _clear(build: Build) -> None:
-    """Leave only what `ingest` staged, so that a source that changes now affects no variant."""
-    files = build.result(Files)
-    for path in set(build.staging.iterdir()) - {scan.listing_file(build), build.staging / "ledger"}:
-        remove_tree(path) if path.is_dir() else path.unlink()
-    build.keep(files)
+    variant, queries = (
+        holder.result(Compared).variants[number],
+        load_judged(holder.table("judgments")),
+    )
+    holder.keep(_outcome(build, variant, queries, time.monotonic() - began), str(number))
 
 
 def _outcome(build: Build, variant: Variant, queries: list[Judged], seconds: float) -> Outcome:
@@ -149,13 +176,13 @@ def _outcome(build: Build, variant: Variant, queries: list[Judged], seconds: flo
         "latency_ms": best["latency_ms"],
     }
     indexed = _indexed(build, queries)
-    scores = {
-        (*key, row["measure"]): row["value"]
+    scores = [
+        (*key, row["measure"], row["value"])
         for row in staged("query_scores")
         if row["system"] == "best" and (key := (row["query_set"], row["query_id"])) not in indexed
-    }
+    ]
     tuned_on = next(staged("tuning"))["query_set"] if any(staged("tuning_trials")) else None
-    return Outcome(about, scores, tuned_on)
+    return Outcome(about=about, scores=scores, tuned_on=tuned_on)
 
 
 def _indexed(build: Build, queries: list[Judged]) -> set[tuple[str, str]]:
@@ -178,14 +205,16 @@ def _results(queries: list[Judged], outcomes: list[Outcome], wanted: str) -> Ite
     A set that has no judgments for the `wanted` measure is scored by nDCG@10.
     """
 
+    known = [{row[:3]: row[3] for row in outcome.scores} for outcome in outcomes]
+
     def scored(name: str, measure: str) -> list[tuple[str, str, str]]:
         keys = ((name, one.query_id, measure) for one in queries if one.query_set == name)
-        return [key for key in keys if all(key in one.scores for one in outcomes)]
+        return [key for key in keys if all(key in one for one in known)]
 
     for name, labelled in {one.query_set: one.model_labelled for one in queries}.items():
         if not (keys := scored(name, wanted) or scored(name, PRIMARY)):
             continue
-        scores = [[outcome.scores[key] for key in keys] for outcome in outcomes]
+        scores = [[one[key] for key in keys] for one in known]
         shared = {
             "query_set": name,
             "model_labelled": labelled,

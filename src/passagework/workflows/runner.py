@@ -88,7 +88,10 @@ def _run_shards(build: Build, stage: Stage, shards: tuple[Shard, ...]) -> None:
         return
     root, pool = build.workspace.root, process_pool(min(cores(), len(shards)))
     try:
-        jobs = {pool.submit(_run_quietly, root, build.run, stage.name, s): s for s in shards}
+        jobs = {
+            pool.submit(_run_quietly, root, build.run, build.variant, stage.name, s): s
+            for s in shards
+        }
         with progress.bar(*work) as bar:
             for job in as_completed(jobs):
                 job.result()
@@ -101,8 +104,8 @@ def _run_shards(build: Build, stage: Stage, shards: tuple[Shard, ...]) -> None:
         pool.shutdown(cancel_futures=True)
 
 
-def _run_quietly(root: Path, run: str, name: str, shard: Shard) -> None:
+def _run_quietly(root: Path, run: str, variant: str, name: str, shard: Shard) -> None:
     run_shard = named(name).run_shard
     assert run_shard
     with progress.stage(name, 0, "", hidden=True):
-        run_shard(Build(Workspace(root), run), shard)
+        run_shard(Build(Workspace(root), run, variant), shard)

@@ -24,6 +24,7 @@ from passagework.build import steps
 from passagework.build.context import Build, Options
 from passagework.build.results import Outcome, Shard, Sharded, Weighed
 from passagework.build.stage import NothingToDo, Stage
+from passagework.build.variants import read_variants
 from passagework.errors import InputError, report_failure
 from passagework.reports import comparisons, training
 from passagework.training.options import Options as TrainingOptions
@@ -34,6 +35,7 @@ from passagework.workspace.files import remove_tree
 from passagework.workspace.manifest import UNKNOWN, Tier
 from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
+from passagework.workspace.tables import Row
 
 
 class Answer(TypedDict, total=False):
@@ -84,14 +86,30 @@ def _purge(step: str, workspace: Workspace, params: dict[str, Any]) -> Answer:
     return _announced(workspace, before, "\n".join(map(": ".join, rows)))
 
 
-def _compare(workspace: Workspace, params: dict[str, Any]) -> Answer:
+def _tries(params: dict[str, Any]) -> list[list[str]]:
     try:
-        tries = [shlex.split(line) for line in params["variants"] if line.strip()]
+        return [shlex.split(line) for line in params["variants"] if line.strip()]
     except ValueError as error:
         raise InputError(f"A variant cannot be read: {error}.") from None
-    ranking = compare.compare(workspace, tries)
+
+
+def _ranked(workspace: Workspace, ranking: list[Row]) -> Answer:
     lines = [" | ".join(row) for row in comparisons.cells(ranking)]
     return {"message": "\n".join([*lines, comparisons.conclusion(workspace, ranking)])}
+
+
+def _compare(build: Build, step: str, request: dict[str, Any]) -> Answer:
+    workspace = build.workspace
+    if step == "baseline":
+        variants = read_variants(workspace.recipe(), workspace.root, _tries(request["params"]))
+        compare.score_baseline(build, variants)
+        return {"value": [{"number": n, "label": v.name} for n, v in enumerate(variants) if n]}
+    if step == "variant":
+        compare.score_variant(build, request["shard"])
+        return {}
+    answer = _ranked(workspace, compare.rank(build))
+    build.keep(Outcome(message=answer["message"]))
+    return answer
 
 
 def _agent(workspace: Workspace, params: dict[str, Any]) -> Answer:
@@ -116,11 +134,15 @@ STANDALONE: dict[str, Callable[[Workspace, dict[str, Any]], Answer]] = {
     "operate": _operate,
     "verify": lambda workspace, _: {"message": verify(workspace)},
     "agent": _agent,
-    "compare": _compare,
+    # Older DAG files compare in one task.
+    "compare": lambda space, params: _ranked(space, compare.compare(space, _tries(params))),
     "train": _train,
     "hide": partial(_purge, "hide"),
     "erase": partial(_purge, "erase"),
 }
+
+
+COMPARING = ("baseline", "variant", "rank")
 
 
 def run_step(request: dict[str, Any]) -> Answer:
@@ -138,6 +160,8 @@ def run_step(request: dict[str, Any]) -> Answer:
     if step == "finish":
         return _finish(build)
     with build.lease.kept():
+        if step in COMPARING:
+            return _compare(build, step, request)
         try:
             if step not in ("begin", "candidate_begin"):
                 return _stage(build, runner.named(step), request.get("shard"), "join" in request)
