@@ -86,6 +86,7 @@ def _megabytes(folder: Path) -> float:
 
 def year() -> None:
     """It has both judged and generated queries. The corpus grows for the first third."""
+    rng.seed(1)  # The rule for running totals was worked out on seed 0.
     corpus = Corpus("gate-year", "tune.query_set=synthetic", judged=True)
     refused, seconds, sizes = [], [], []
     for night in range(NIGHTS):

@@ -93,8 +93,7 @@ def run(build: Build) -> Documents:
 
 
 def _write_documents(build: Build, db: tables.Database, previous: Table | None) -> None:
-    if build.plan.options.full or (previous is not None and not previous.has("characters")):
-        previous = None  # An earlier release's rows lack what a file now gives.
+    previous = None if build.plan.options.full else previous
     same = "kept SEMI JOIN previous USING (docid, content_hash, source, path, stale)"
     db.execute(f"CREATE TABLE same AS SELECT docid FROM {same} WHERE {previous is not None}")
     db.execute("CREATE TABLE added AS SELECT docid, key FROM kept ANTI JOIN same USING (docid)")

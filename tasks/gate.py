@@ -136,7 +136,8 @@ def _with_snapshot(
     new = (one for one in _once_rejected(build, baseline_id) if baseline.find(one) is None)
     draft = draft.restricted(frozenset(new))
     renames = Renames(baseline, draft, earlier.renamed, gate.max_shrink)
-    comparison = Comparison(baseline, draft, renames, build.recipe)
+    same = build.declare("gate", build.plan.settings)
+    comparison = Comparison(baseline, draft, renames, build.recipe, same_settings=same)
     reading = comparison.reading
     compared = [(some, comparison.of(some)) for some in _sets(queries)]
     for some, found in compared:

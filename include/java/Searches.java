@@ -48,7 +48,7 @@ import org.apache.lucene.util.QueryBuilder;
 public final class Searches {
   private static final String CONTENTS = "contents";
   /** A filter that allows less than this leads the search. Any other only turns matches away. */
-  private static final double LEADING_SHARE = Double.parseDouble(System.getenv().getOrDefault("LEAD", "0.5"));
+  private static final double LEADING_SHARE = 0.5;
 
   private Searches() {}
 

@@ -1,5 +1,7 @@
 CREATE VIEW catalog_passages AS
-SELECT passage_id, document, start, "end", page, heading, headings, table_header, line, fragment
+SELECT
+    passage_id, document, start::INTEGER AS start, "end"::INTEGER AS "end", page::INTEGER AS page,
+    heading, headings, table_header, line::INTEGER AS line, fragment
 FROM rows ORDER BY row;
 
 CREATE VIEW catalog_documents AS

@@ -153,7 +153,7 @@ def test_what_is_not_known_is_published_or_held_as_the_recipe_says(project):
     project.write(DOCUMENTS).judge({"topic1": ["d1"]}).init("gate.if_unknown=hold").build()
     project.write(DOCUMENTS | ANIMALS)
     refused(project, "not known to be no worse", "29 more judged queries")
-    assert "Verdict: not known" in project.set("gate.if_unknown=publish").build().out
+    assert "Verdict: not known. nDCG@10" in project.set("gate.if_unknown=publish").build().out
     assert [row[0] for row in project.sql("SELECT verdict FROM verdicts ORDER BY snapshot_id")] == [
         "first",
         "not known",

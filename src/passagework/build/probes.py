@@ -1,6 +1,7 @@
 """Trying an index out: is it complete, and do sampled passages find themselves in it?"""
 
 from collections.abc import Callable, Iterable
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from passagework.ranking.searcher import Searcher
 from passagework.workspace import tables
 from passagework.workspace.tables import Row
 
-_SAMPLE = 50
+_SAMPLE, _TERMS = 50, 20
 # Copies and near copies of a passage may rightly rank above it, and may even fill this depth.
 DEPTH = 100
 _CROWDED = 0.9
@@ -30,6 +31,13 @@ class Prober:
         share = sum(hits) / len(hits) if hits else 1.0
         sizes = {"entries": entries, "expected": expected}
         return {"index": index, **sizes, "found": share, "recall": 1.0}
+
+    @cached_property
+    def rarest_terms(self) -> list[tuple[str, list[str]]]:
+        """Each sampled passage's text, and what to find it by. Common terms are slow to search."""
+        index = self.searcher.lucene
+        texts, frequency = (t[:5000] for t in index.contents(self.sample)), cache(index.frequency)
+        return [(t, sorted(dict.fromkeys(index.terms(t)), key=frequency)[:_TERMS]) for t in texts]
 
     def by_output(self, index: str, entries: int, job: Job, search: Callable[[Row], Ranked]) -> Row:
         """Search for each sampled passage with its own row of the job's cache."""

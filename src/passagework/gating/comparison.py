@@ -1,10 +1,8 @@
 """Ranking the same queries in a baseline and in a draft."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
-from itertools import filterfalse, islice
 from statistics import fmean
 from typing import NamedTuple
 
@@ -50,7 +48,7 @@ class Compared(NamedTuple):
     among_shared: float = 0
     """Its gain in nDCG@10 if the documents that only one side has are left out."""
     unexcused: float = 0
-    """The same if those with ordinary edits are left out too."""
+    """The part of that which new settings or a doubtful edit may have caused."""
 
 
 def by_unit(gains: Iterable[tuple[str, float]]) -> dict[str, float]:
@@ -62,8 +60,15 @@ def by_unit(gains: Iterable[tuple[str, float]]) -> dict[str, float]:
 
 class Comparison:
     def __init__(
-        self, baseline: Searcher, draft: Searcher, renames: Renames, recipe: Recipe
+        self,
+        baseline: Searcher,
+        draft: Searcher,
+        renames: Renames,
+        recipe: Recipe,
+        *,
+        same_settings: bool,
     ) -> None:
+        self._is_alike = same_settings and baseline.setup == draft.setup
         self.reading = Reading(baseline, draft, renames)
         self._both = Grader(baseline, recipe.evaluate), Grader(draft, recipe.evaluate)
         self._baseline, self._draft, self._renames = baseline, draft, renames
@@ -141,11 +146,12 @@ class Comparison:
                 )
         is_generated = one.query_set == SYNTHETIC
         unit = self._draft.catalog.kept_id(next(iter(one.qrels))) if is_generated else one.query_id
-        gain = _gain(shared, lambda _: False)
-        if is_generated or not gain:
-            return Compared(unit, changes, gain, gain)
-        is_excused = cache(lambda docid: self.reading.is_ordinary_edit(docid, one.query))
-        return Compared(unit, changes, gain, _gain(shared, is_excused))
+        before, after = (scorer(run[:10])[PRIMARY] for scorer, run in shared)
+        if is_generated or before == after or not self._is_alike:
+            return Compared(unit, changes, after - before, after - before)
+        top = {docid for _, run in shared for docid in run[:10]}
+        is_doubtful = any(self.reading.is_doubtful_edit(docid, one.query) for docid in top)
+        return Compared(unit, changes, after - before, (after - before) * is_doubtful)
 
     def _explain(
         self, judged: Judged, old: list[str], new: list[str]
@@ -174,13 +180,6 @@ class Comparison:
         else:
             cause = "passage boundaries or corpus statistics changed"
         return docid, before, after, cause
-
-
-def _gain(sides: list[tuple[Scorer, list[str]]], is_left_out: Callable[[str], bool]) -> float:
-    before, after = (
-        scorer(list(islice(filterfalse(is_left_out, run), 10)))[PRIMARY] for scorer, run in sides
-    )
-    return after - before
 
 
 def _rank(run: list[str], catalog: Catalog, docid: str) -> int | None:

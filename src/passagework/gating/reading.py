@@ -41,13 +41,13 @@ class Reading:
             self._faults[docid] = self._fault(self._renames.in_baseline(docid), docid)
         return self._faults[docid]
 
-    def is_ordinary_edit(self, docid: str, query: str) -> bool:
-        """Whether it was soundly edited, and kept most of the query's words that it held."""
+    def is_doubtful_edit(self, docid: str, query: str) -> bool:
+        """Whether it now looks damaged, or has lost half of the query's words that it held."""
         if self._draft.catalog.find(docid) is None or not self.is_edited(docid):
             return False
         terms = self._draft.lucene.terms
         old, new = (set(terms(query)).intersection(terms(text)) for text in self._texts(docid))
-        return (not old or 2 * len(old & new) > len(old)) and not self.fault(docid)
+        return 0 < len(old) >= 2 * len(old & new) or bool(self.fault(docid))
 
     def _texts(self, docid: str) -> list[str]:
         sides = (self._baseline, self._renames.in_baseline(docid)), (self._draft, docid)
@@ -62,7 +62,9 @@ class Reading:
             return "decoded wrongly"
         if 2 * len(after) < len(before):
             return "cut to under half its words"
-        if _copies(self._draft, new_id) > max(GRACE, _copies(self._baseline, old_id)):
+        if (copies := _copies(self._draft, new_id)) > GRACE and copies > _copies(
+            self._baseline, old_id
+        ):
             return "now the same as several others"
         before, after = before[:_WORDS_READ], after[:_WORDS_READ]
         if (
@@ -71,7 +73,8 @@ class Reading:
         ):
             return "out of order"
         spread = after[:: len(after) // _WORDS_LOOKED_UP or 1]
-        words = [word for word in spread if any(map(str.isalpha, word))]
+        known = set(before)
+        words = [word for word in spread if word not in known and any(map(str.isalpha, word))]
         is_large = len(self._baseline.catalog) >= _FEWEST_PASSAGES
         if is_large and len(self._baseline.vocabulary.missing(words)) > _STRANGE * len(spread):
             return "garbled"

@@ -22,7 +22,7 @@ class Total(BaseModel, frozen=True):
     """The snapshot that the gains are counted from."""
     gains: dict[str, float]
     unexcused: dict[str, float] | None = None
-    """For judged queries, the gains without what ordinary edits did."""
+    """For judged queries, only the gains that new settings or doubtful edits may have caused."""
 
     @property
     def is_loss(self) -> bool:

@@ -186,7 +186,7 @@ class _Bm25(Signal):
 
     def probes(self, prober: Prober) -> Iterator[tables.Row]:
         index = prober.searcher.lucene
-        asked = (index.terms(text[:5000]) for text in index.contents(prober.sample))
+        asked = (terms for _, terms in prober.rarest_terms)
         found = (index.search(dict.fromkeys(t, 1), DEPTH, 0.9, 0.4) if t else None for t in asked)
         yield prober.row(TEXT, len(index), prober.build.result(Passages).passages, found)
 

@@ -11,6 +11,7 @@ from passagework.build.probes import DEPTH, Prober
 from passagework.build.results import Passages
 from passagework.build.signal import Signal
 from passagework.indexes import matching
+from passagework.indexes.analysis import analyzer
 from passagework.indexes.lucene_index import TEXT, Clause, LuceneIndex
 from passagework.indexes.lucene_writer import HEADING, TERMS, WORDS
 from passagework.indexes.ranked import Ranked
@@ -97,7 +98,13 @@ class _Lexical(Signal):
         if not bm25.TYPED.of(prober.build.recipe).enabled:
             return
         index = prober.searcher.lucene
-        asked = (_asked(index, text[:5000])[1] for text in index.contents(prober.sample))
+
+        def holding(text: str, rare: list[str]) -> str:
+            words = list(dict.fromkeys(matching.words_of(text)))
+            pairs = zip(words, matching.terms(analyzer(index.language), words), strict=True)
+            return " ".join(word for word, terms in pairs if any(one in rare for one in terms))
+
+        asked = (_asked(index, holding(*pair))[1] for pair in prober.rarest_terms)
         found = (one and index.search({}, DEPTH, 0.9, 0.4, added=one) for one in asked)
         yield prober.row(
             f"{TEXT} {TERMS}", len(index), prober.build.result(Passages).passages, found

@@ -131,7 +131,8 @@ class Verdict(Stored, frozen=True):
 
     @property
     def label(self) -> str:
-        return f"{self.outcome}. {self.reason[0].upper()}{self.reason[1:]}."
+        first = self.reason[0] if self.reason.startswith("nDCG") else self.reason[0].upper()
+        return f"{self.outcome}. {first}{self.reason[1:]}."
 
 
 class Manifest(Stored, frozen=True):
