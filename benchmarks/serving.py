@@ -1,4 +1,4 @@
-"""The server under load: `python -m benchmarks.serving [throughput] [large] [endurance]`.
+"""The server under load: `python -m benchmarks.serving [throughput] [endurance]`.
 
 No search here is answered from the cache.
 """
@@ -28,7 +28,6 @@ from benchmarks.common import (
     WORK,
     Bench,
     data,
-    made_up_texts,
     read_jsonl,
     report,
     write_jsonl,
@@ -116,16 +115,6 @@ def throughput() -> None:
         _rate("  Anserini's REST server", port, lambda query: get.format(quote(query)).encode())
 
 
-def large() -> None:
-    texts = enumerate(made_up_texts(250_000, 18, 18))
-    folder = fresh_folder(WORK / "serving-sources")
-    for number, some in enumerate(itertools.batched(texts, 25_000)):
-        write_jsonl(folder / f"{number}.jsonl", ({"_id": str(n), "text": text} for n, text in some))
-    _beside_the_release("serving-million", folder, "chunk.max_words=130")
-    shutil.rmtree(folder)
-    shutil.rmtree(WORK / "serving-million")
-
-
 class _Operator:
     """A document's edition is in both its text (Lucene) and its date (the catalog)."""
 
@@ -194,7 +183,7 @@ def _token(root: Path, name: str, *options: str) -> str:
     return subprocess.check_output(command, text=True).strip()
 
 
-PARTS = {part.__name__: part for part in (throughput, large, endurance)}
+PARTS = {part.__name__: part for part in (throughput, endurance)}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

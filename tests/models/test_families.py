@@ -1,5 +1,7 @@
 """Each model family against a direct computation of its formula, one text at a time."""
 
+import logging
+
 import numpy as np
 import pytest
 import tiny_models
@@ -155,3 +157,11 @@ def test_colbert(runtime, engine):
 def test_a_local_model_rewrites_a_query(runtime):
     spec = RewriterSpec(model=pinned("google/flan-t5-small", runtime), timeout=600)
     assert "whale" in load_rewriter(spec, runtime)(rewriting_prompt("blue whale diet", None))
+
+
+def test_converting_a_model_leaves_the_callers_logging_on(runtime, monkeypatch, caplog):
+    monkeypatch.setenv("PASSAGEWORK_CACHE", str(cache := runtime.root / "cache"))
+    tiny_models.cross_encoder(folder := runtime.root / "scorer", QUERY.split(), 0)
+    rerankers.load_reranker(pinned(folder, runtime), runtime)
+    logging.getLogger("caller").warning("Still heard.")
+    assert list(cache.rglob("*.onnx")) and "Still heard." in caplog.text

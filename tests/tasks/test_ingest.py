@@ -176,9 +176,9 @@ def test_many_shards_give_the_same_corpus_as_one(project, monkeypatch):
 def test_a_file_that_is_rewritten_during_its_reading_is_read_again(project, monkeypatch):
     original = FileReader.read
 
-    def rewrite_first(self, path, file):
+    def rewrite_first(*arguments):
         project.write({"fox": "Half written."})
-        return original(self, path, file)
+        return original(*arguments)
 
     project.write(ANIMALS).init()
     with monkeypatch.context() as patch:
