@@ -136,7 +136,7 @@ def _with_snapshot(
     new = (one for one in _once_rejected(build, baseline_id) if baseline.find(one) is None)
     draft = draft.restricted(frozenset(new))
     renames = Renames(baseline, draft, earlier.renamed, gate.max_shrink)
-    same = build.declare("gate", build.plan.settings)
+    same = build.has_same_settings()
     comparison = Comparison(baseline, draft, renames, build.recipe, same_settings=same)
     reading = comparison.reading
     compared = [(some, comparison.of(some)) for some in _sets(queries)]

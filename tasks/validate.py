@@ -62,7 +62,7 @@ def _batches(build: Build, db: tables.Database) -> Iterator[Batch]:
 def _unchecked(build: Build, db: tables.Database) -> Iterator[tables.Database]:
     """A database of what has yet to be validated: all of it, or a large corpus's changes."""
     parent, old = build.plan.parent, [build.parent_table(name) for name in SCHEMAS]
-    same_rules = build.declare("validation", build.plan.settings) and not build.plan.damaged
+    same_rules = build.has_same_settings() and not build.plan.damaged
     passed = parent and not parent.refusal and all(one.is_whole for one in parent.coverage)
     is_large = build.result(Passages).passages > build.recipe.partitions.small
     if not (same_rules and passed and is_large) or None in old:

@@ -171,6 +171,10 @@ class Build:
         parent = None if self.plan.options.full else self.plan.parent
         return parent is not None and parent.inputs.get(name) == made_from
 
+    def has_same_settings(self) -> bool:
+        """Whether the parent was validated under this run's recipe, models and judgments."""
+        return self.declare("validation", self.plan.settings)
+
     def carry(self, *names: str) -> None:
         """Declare what the parent did of these."""
         for name, made_from in self.plan.parent.inputs.items() if self.plan.parent else ():
