@@ -54,10 +54,10 @@ def _rate(what: str, port: int, request: Callable[[str], bytes]) -> float:
     return len(replies) / seconds
 
 
-def _beside_the_release(name: str, source: Path, *settings: str) -> None:
+def _beside_the_release(source: Path) -> None:
     """Both serve one workspace, which the release builds."""
-    shutil.rmtree(root := WORK / name, ignore_errors=True)
-    assignments = [part for one in (*_PLAIN, *settings) for part in ("--set", one)]
+    shutil.rmtree(root := WORK / "serving-scifact", ignore_errors=True)
+    assignments = [part for one in (*_PLAIN, WHOLE) for part in ("--set", one)]
     for line in (
         ["init", root, "--source", source, "--preset", "lexical", *assignments],
         ["build", root],
@@ -67,9 +67,7 @@ def _beside_the_release(name: str, source: Path, *settings: str) -> None:
     rates = []
     for release in (RELEASE, ""):
         with serving(root, release) as (port, _):
-            rates.append(
-                _rate(f"{name}: {release or 'today'}", port, lambda q: search(q, system="bm25"))
-            )
+            rates.append(_rate(release or "Today", port, lambda q: search(q, system="bm25")))
     report(
         "  against the release", f"{rates[1] / rates[0]:.1f} times", "3", rates[1] >= 3 * rates[0]
     )
@@ -96,7 +94,8 @@ def _anserini(records: list[dict[str, str]]) -> Iterator[int]:
     subprocess.run([*java, "io.anserini.index.IndexCollection", *options], check=True, **quiet)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    options = ["--host", "127.0.0.1", "--port", str(port)]
+    (folder / "names.yaml").write_text(json.dumps({"indexes": {"own": str(folder / "index")}}))
+    options = ["--host", "127.0.0.1", "--port", str(port), "--index-config", "names.yaml"]
     with subprocess.Popen([*java, "io.anserini.api.RestServer", *options], **quiet) as process:
         try:
             while process.poll() is None and not psutil.Process(process.pid).net_connections():
@@ -109,10 +108,10 @@ def _anserini(records: list[dict[str, str]]) -> Iterator[int]:
 
 def throughput() -> None:
     source = data("scifact") / "corpus.jsonl.gz"
-    _beside_the_release("serving-scifact", source, WHOLE)
-    get = "GET /v1/index/search?hits=5&query={} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
+    _beside_the_release(source)
+    get = "GET /v1/own/search?hits=5&query={} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
     with _anserini(read_jsonl(source)) as port:
-        _rate("  Anserini's REST server", port, lambda query: get.format(quote(query)).encode())
+        _rate("Anserini's REST server", port, lambda query: get.format(quote(query)).encode())
 
 
 class _Operator:
@@ -138,7 +137,7 @@ class _Operator:
         self.purged_at[popular] = time.perf_counter()
 
 
-def endurance() -> None:
+def endurance(searches: int = SEARCHES, cycles_wanted: int = CYCLES) -> None:
     operator, counts, snapshots, memory = _Operator(), Counter[str](), set[str](), list[float]()
     tokens = [
         _token(operator.bench.root, "all"),
@@ -158,16 +157,16 @@ def endurance() -> None:
             counts["mixed"] += hit["snippet"][:4] != hit["date"][:4]
             counts["purged"] += operator.purged_at.get(hit["docid"], np.inf) < reply.began
             counts["hidden"] += hit["docid"] not in odd and tokens[1].encode() in reply.request
-        if not counts["searches"] % (SEARCHES // 20):
+        if not counts["searches"] % (searches // 20):
             held = psutil.Process(server).memory_info()
             memory.append((held.rss - held.shared) / 1e6)
-        is_due = counts["searches"] > len(cycles) * SEARCHES // CYCLES and found["hits"]
+        is_due = counts["searches"] > len(cycles) * searches // cycles_wanted and found["hits"]
         if is_due and not (cycles and cycles[-1].is_alive()):
             asked = 2001 + len(cycles), found["hits"][0]["docid"]
             cycles.append(threading.Thread(target=operator.cycle, args=asked))
             cycles[-1].start()
 
-    queries = zip(itertools.islice(new_queries(), SEARCHES), itertools.cycle(tokens))
+    queries = zip(itertools.islice(new_queries(), searches), itertools.cycle(tokens))
     with serving(operator.bench.root) as (port, server):
         drive(port, (search(*one, system="bm25") for one in queries), CLIENTS, take)
     done = len(operator.purged_at)
