@@ -126,6 +126,21 @@ def test_calls_that_wait_too_long_are_refused_and_so_are_new_ones_meanwhile(zoo,
     asyncio.run(check())
 
 
+def test_only_a_search_that_is_known_to_be_quick_stays_on_the_event_loop(zoo, monkeypatch):
+    async def threads(*queries):
+        busy, names = Service(Tools(zoo.root), rate=1000), []
+        find = busy.find
+        busy.find = lambda *a, **k: names.append(threading.current_thread().name) or find(*a, **k)
+        for query in queries:
+            assert (await busy.search(EVERYTHING, query, system="bm25")).hits[0]["docid"] == "owl"
+        return [name.startswith("tool") for name in names]
+
+    monkeypatch.setattr("passagework.serving.snapshots._QUICK_SECONDS", 600)
+    assert asyncio.run(threads("owl", "barn owl", "owl " * 200)) == [True, False, True]
+    monkeypatch.setattr("passagework.serving.snapshots._QUICK_SECONDS", -1)
+    assert asyncio.run(threads("owl", "barn owl")) == [True, True]
+
+
 def test_a_full_queue_of_statements_refuses_more_but_lets_searches_by(zoo):
     async def check():
         busy, released = Service(Tools(zoo.root), rate=1000), threading.Event()

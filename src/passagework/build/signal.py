@@ -35,6 +35,8 @@ class Signal:
     retriever: type[Retriever] | None = None
     sparse = False
     """Passages that its search does not return score zero."""
+    needs_model = True
+    """Its search runs one, or asks a server."""
     by_document = False
     """Its search returns a passage for each document, and a fusion gives the others its share."""
 

@@ -20,7 +20,7 @@ from passagework.serving import service as argument
 from passagework.serving.guard import access_of
 from passagework.serving.metrics import health
 from passagework.serving.service import OverloadedError, Service
-from passagework.serving.tools import NOT_A_DOCID, Found
+from passagework.serving.tools import NOT_A_DOCID
 
 
 class Search(BaseModel, extra="forbid"):
@@ -71,11 +71,7 @@ def http_api(service: Service, **options: Any) -> FastAPI:
         Each hit has docid, passage_id, score, snippet and what is known of its source.
         A brief one has passage_id, snippet and its place.
         """
-
-        def find() -> Found:
-            return service.find(served=service.served(access_of(request)), **vars(asked))
-
-        return _json(await service.call("search", find))
+        return _json(await service.search(access_of(request), **vars(asked)))
 
     def offer(name: str, tool: Tool) -> None:
         async def explore(asked: tool.arguments, request: Request) -> Response:  # type: ignore[name-defined]

@@ -96,22 +96,19 @@ def mcp_server(service: Service, transport: str, **options: Any) -> MCPServer:
         """Search the collection. Returns the best passages, each with a docid to cite."""
         session = _connection(context, transport)
         with _told_to_the_agent():
-            found = await service.call(
-                "search",
-                lambda: service.find(
-                    query,
-                    service.served(_access(context.request_context)),
-                    k=k,
-                    system=system,
-                    filters=filters,
-                    reasoning=reasoning,
-                    session=session,
-                    max_tokens=max_tokens,
-                    prefer_unseen=prefer_unseen,
-                    brief=brief,
-                    path=path,
-                    type=type,
-                ),
+            found = await service.search(
+                _access(context.request_context),
+                query,
+                k=k,
+                system=system,
+                filters=filters,
+                reasoning=reasoning,
+                session=session,
+                max_tokens=max_tokens,
+                prefer_unseen=prefer_unseen,
+                brief=brief,
+                path=path,
+                type=type,
             )
         return _result(found.listed(), found.snapshot_id, [] if found.hits else found.notes)
 

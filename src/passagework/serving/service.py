@@ -21,6 +21,7 @@ from passagework.serving.tools import MAX_HITS, SNIPPET_TOKENS, Found, Tools
 from passagework.workspace.tokens import Access
 
 _THREADS = 32
+_SHORT_QUERY, _FEW_HITS = 500, 20
 MAX_WAITING = 512
 MAX_WAITING_SQL = 64
 # A call that finds no thread for this long is refused. So are new ones, while any is half as old.
@@ -83,6 +84,21 @@ class Service:
         self.metrics.searches.labels("hit" if found.cached else "miss").inc()
         return found
 
+    async def search(self, access: Access, query: str, **options: Any) -> Found:
+        """A quick one runs on the event loop, since a thread would nearly double its cost."""
+        system, served = options.get("system") or "best", None
+
+        def is_quick() -> bool:
+            nonlocal served
+            if len(query) <= _SHORT_QUERY and options.get("k", 1) <= _FEW_HITS:
+                served = self.tools.snapshots.if_quick(access, system)
+            return served is not None
+
+        def work() -> Found:
+            return self.find(query, served or self.served(access), **options)
+
+        return await self.call("search", work, is_quick)
+
     async def look_up(
         self, tool: str, access: Access, *arguments: Any
     ) -> tuple[dict[str, Any] | None, str]:
@@ -118,7 +134,9 @@ class Service:
             raise ForbiddenError("This token may not read the reports.")
         return await self.call("query_reports", work)
 
-    async def call[T](self, tool: str, work: Callable[[], T]) -> T:
+    async def call[T](
+        self, tool: str, work: Callable[[], T], is_quick: Callable[[], bool] | None = None
+    ) -> T:
         # Slow statements have a queue of their own, so that they never hold up a search.
         slow = tool == "query_reports"
         lane, room = (self._processes, MAX_WAITING_SQL) if slow else (self._threads, MAX_WAITING)
@@ -134,10 +152,14 @@ class Service:
 
         self._waiting[lane] += 1
         try:
-            outcome, job = "failed", lane.submit(in_time)
-            if not slow:
-                self._queued.append((began, job))
-            result = await asyncio.wrap_future(job)
+            outcome = "failed"
+            await asyncio.sleep(0)  # So that all the calls that have come count as waiting.
+            if is_quick and is_quick():
+                result = in_time()
+            else:
+                job = lane.submit(in_time)
+                self._queued += [(began, job)] * (not slow)
+                result = await asyncio.wrap_future(job)
             outcome = "ok"
             return result
         except OverloadedError:

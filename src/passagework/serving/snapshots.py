@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
+from passagework import registry
 from passagework.corpus import open_snapshot
 from passagework.errors import first_line
 from passagework.explore.budget import LABEL_CHARS
@@ -26,6 +27,7 @@ from passagework.workspace.tokens import EVERYTHING, Access
 _CACHE_CHARS = 64 << 20
 _ENTRY_CHARS = 1000  # What an entry or a passage takes up besides its text.
 _RETRY_SECONDS = 5
+_FEW_PASSAGES, _QUICK_SECONDS = 50_000, 0.002
 # A token's view takes about two bytes for each passage. So many bytes of them are kept.
 _VIEWS_BYTES = 1 << 30
 # The latest callers' views are made before a new snapshot is put into service.
@@ -52,6 +54,7 @@ class Served:
         )
         self._callers: Any = LRUCache(_WARMED)
         self._sight = ""
+        self._seconds: dict[str, float] = {}
         self._cache: Any = LRUCache(_CACHE_CHARS, getsizeof=lambda cached: cached.size)
         self._lock = threading.Lock()
 
@@ -96,13 +99,25 @@ class Served:
         with self._lock:
             if (known := self._cache.get(key)) is not None:
                 return known.answer, True
+        began = time.thread_time()
         answer = search(self.searcher, query, k, system, **options)
+        spent = time.thread_time() - began
+        self._seconds[system] = 0.9 * self._seconds.get(system, spent) + 0.1 * spent
         size = 3 * len(key) + _ENTRY_CHARS + sum(map(_size, answer.hits))
         # A rewriter that failed may work next time, and a note says that it did.
         if size <= _CACHE_CHARS and not (rewrites and answer.hits.notes):
             with self._lock:
                 self._cache[key] = _Cached(answer, size)
         return answer, False
+
+    def is_quick(self, system: str) -> bool:
+        """Whether its searches have lately been short, and can wait for nothing but the CPU."""
+        seconds = self._seconds.get(system)
+        if self.manifest.passages > _FEW_PASSAGES or seconds is None or seconds > _QUICK_SECONDS:
+            return False
+        chosen, signals = self.searcher.system(system), registry.signals()
+        by_model = any(signals[one.kind].needs_model for one in chosen.retrievers)
+        return not (by_model or chosen.rerank or chosen.rewrite)
 
     @property
     def description(self) -> str:
@@ -167,6 +182,11 @@ class Snapshots:
             finally:
                 self._changing.release()
         return self._served.seen_by(access)
+
+    def if_quick(self, access: Access, system: str) -> Served | None:
+        """As `current`, if nothing is to be opened and the system `is_quick`."""
+        is_ready = self._served.is_quick(system) and not self._is_due()
+        return self._served.seen_by(access) if is_ready and not self._changing.locked() else None
 
     def _is_due(self) -> bool:
         if self._problem and time.monotonic() >= self._retry_at:

@@ -156,6 +156,7 @@ def _forecast(build: Build, changed: int, waiting: Mapping[str, int]) -> Forecas
 
 class _Bm25(Signal):
     retriever, sparse, folders = Bm25, True, (TEXT,)
+    needs_model = False
     stages = (
         partitioned_stage(
             "lucene",

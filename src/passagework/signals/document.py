@@ -90,6 +90,7 @@ def _documents(allowed: Allowed, document_of: np.ndarray, count: int) -> Allowed
 class _Document(Signal):
     settings, retriever, folders = (SETTINGS,), ByDocument, (_FOLDER,)
     sparse = by_document = True
+    needs_model = False
     stages = (
         partitioned_stage(
             _FOLDER,

@@ -75,6 +75,7 @@ def _clauses(words: list[str], language: str) -> Iterator[Clause]:
 
 class _Lexical(Signal):
     settings, retriever, sparse, folders = (bm25.TYPED,), Lexical, True, (TEXT,)
+    needs_model = False
 
     def systems(self, recipe: Recipe, earlier: Mapping[str, System]) -> dict[str, System]:
         if not bm25.TYPED.of(recipe).enabled:
