@@ -66,6 +66,13 @@ def test_partitions_are_searched_as_one_without_what_is_gone(tmp_path, kind):
     assert sorted(index.search(lopsided, 9000).rows) == rows.tolist()
 
 
+def test_python_frees_a_written_partitions_vectors(tmp_path, monkeypatch):
+    made, flat = [], faiss.IndexFlatIP.__init__
+    monkeypatch.setattr(faiss.IndexFlatIP, "__init__", lambda *a: made.append(a[0]) or flat(*a))
+    write(tmp_path / "own", clustered(2000), np.arange(2000), "ivfpq")
+    assert made and all(one.thisown for one in made)
+
+
 def test_late_interaction_compresses_and_rescores_only_candidates(tmp_path, monkeypatch):
     passages = clustered(12_000).reshape(1200, 10, 32)
     write_token_index(tmp_path, lambda: reversed(list(enumerate(passages))), len(passages))

@@ -18,6 +18,8 @@ ROWS = "rows.npy"  # The catalog row of each vector, through all partitions. It 
 
 # An approximate index always fetches this many, so that its top does not depend on k.
 POOL = 1000
+# Each partition is asked for this many more than its share, since codes misplace close vectors.
+_SPARE = 128
 _RECALL_DEPTH = 100
 _RECALL_SAMPLE = 100
 # Under these shares of a partition, it is quicker or safer to score each allowed vector exactly.
@@ -182,7 +184,7 @@ class FaissIndex:
 def _best(parts: list[tuple[_Partition, _Selection]], vector: np.ndarray, count: int) -> Ranked:
     """Each partition is asked for more than its share, and again if it may have had more."""
     total = sum(among.size for _, among in parts)
-    shares = [min(count, 3 * count * among.size // (2 * total) + 32) for _, among in parts]
+    shares = [min(count, 3 * count * among.size // (2 * total) + _SPARE) for _, among in parts]
     found = [one.search(vector, n, among) for (one, among), n in zip(parts, shares, strict=True)]
     scores = np.concatenate([some for _, some in found])
     lowest = np.partition(scores, -count)[-count] if len(scores) >= count else -np.inf

@@ -109,9 +109,8 @@ def _compressed(flat: Any, test: RecallTest) -> Any:
             codes.quantizer.add(centres)
         codes.train(sample)
         centres = codes.quantizer.reconstruct_n()
-        index = faiss.IndexRefine(codes, faiss.IndexFlatIP(flat.d))
         codes.add(vectors)
-        index.refine_index, index.ntotal, codes.nprobe = flat, flat.ntotal, lists
+        index, codes.nprobe = faiss.IndexRefine(codes, flat), lists
         for index.k_factor in _RESCORED:
             if is_enough := test.of(index) >= _CODES_TARGET:
                 break
