@@ -38,7 +38,7 @@ class Reading:
     def fault(self, docid: str) -> str | None:
         """What is wrong with an edited document's new text, if it is no sound rewriting."""
         if docid not in self._faults:
-            self._faults[docid] = self._fault(self._renames.in_baseline(docid), docid)
+            self._faults[docid] = self._fault(docid)
         return self._faults[docid]
 
     def is_doubtful_edit(self, docid: str, query: str) -> bool:
@@ -53,8 +53,8 @@ class Reading:
         sides = (self._baseline, self._renames.in_baseline(docid)), (self._draft, docid)
         return [side.catalog.document(side.catalog.find(one) or 0).text for side, one in sides]
 
-    def _fault(self, old_id: str, new_id: str) -> str | None:
-        old, new = self._texts(new_id)
+    def _fault(self, docid: str) -> str | None:
+        old, new = self._texts(docid)
         before, after = WORD.findall(old.lower()), WORD.findall(new.lower())
         if len(before) < _FEWEST_WORDS:
             return None
@@ -62,9 +62,8 @@ class Reading:
             return "decoded wrongly"
         if 2 * len(after) < len(before):
             return "cut to under half its words"
-        if (copies := _copies(self._draft, new_id)) > GRACE and copies > _copies(
-            self._baseline, old_id
-        ):
+        copies = _copies(self._draft, docid)
+        if copies > GRACE and copies > _copies(self._baseline, self._renames.in_baseline(docid)):
             return "now the same as several others"
         before, after = before[:_WORDS_READ], after[:_WORDS_READ]
         if (

@@ -51,8 +51,8 @@ def judge(gains: Sequence[float], query_set: str, gate: Gate, *, lasting: bool =
     if is_testable and p_value < level:
         return Test(WORSE, p_value, f"by more than {key} (p = {p_value:.2g})")
     is_widespread = not generated or (lasting and sum(gain < 0 for gain in gains) > GRACE)
-    if is_widespread and loss >= max(gate.max_loss, 2 * margin) > 0:
-        return Test(WORSE, p_value, f"by gate.max_loss ({gate.max_loss:g}) or more")
+    if is_widespread and (grounds := _too_large(loss, margin, gate)):
+        return Test(WORSE, p_value, grounds)
     if lasting and is_testable and loss >= _SLOW * margin and p_worse(gains, 0) < level:
         return Test(WORSE, p_value, f"by {_SLOW:g} times {key} or more")
     if len(gains) >= ENOUGH and 1 - p_value < _SIGNIFICANCE:
@@ -65,9 +65,15 @@ def judge_drift(gains: Sequence[float], gate: Gate) -> Test:
     p_value = p_worse(gains, gate.margin)
     if p_value < _NIGHTLY_SIGNIFICANCE:
         return Test(WORSE, p_value, f"by more than gate.margin (p = {p_value:.2g})")
-    if -np.mean(gains) >= max(gate.max_loss, 2 * gate.margin) > 0:
-        return Test(WORSE, p_value, f"by gate.max_loss ({gate.max_loss:g}) or more")
+    if grounds := _too_large(-float(np.mean(gains)), gate.margin, gate):
+        return Test(WORSE, p_value, grounds)
     return Test(UNKNOWN, p_value, "")
+
+
+def _too_large(loss: float, margin: float, gate: Gate) -> str | None:
+    """The grounds for refusing a loss that need not be proven."""
+    is_large = loss >= max(gate.max_loss, 2 * margin) > 0
+    return f"by gate.max_loss ({gate.max_loss:g}) or more" if is_large else None
 
 
 def _remedy(gains: Sequence[float], gap: float, generated: bool) -> str:
