@@ -24,6 +24,7 @@ rng = random.Random(0)
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     memory: float
     written: float
     """These two are in gigabytes."""
@@ -32,7 +33,7 @@ class Cost(NamedTuple):
 def measure(what: str, *arguments: object) -> Cost:
     """Of a Python command and its children. Memory leaves out files that are only mapped."""
     began, peak = time.perf_counter(), 0
-    blocks = resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with psutil.Popen([sys.executable, *map(str, arguments)], stdout=sys.stderr) as process:
         while process.poll() is None:
             with suppress(psutil.Error):
@@ -41,9 +42,11 @@ def measure(what: str, *arguments: object) -> Cost:
             time.sleep(0.25)
     if process.returncode:
         sys.exit(f"{what} failed.")
-    blocks = resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock - blocks
-    cost = Cost(time.perf_counter() - began, peak / 1e9, blocks * 512 / 1e9)
-    report(what, "{:.1f} s, {:.2f} GB held, {:.3f} GB written".format(*cost))
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    written = (after.ru_oublock - before.ru_oublock) * 512
+    cost = Cost(time.perf_counter() - began, cpu, peak / 1e9, written / 1e9)
+    report(what, "{:.1f} s ({:.0f} of CPU), {:.2f} GB held, {:.3f} GB written".format(*cost))
     return cost
 
 
@@ -135,6 +138,7 @@ def ten_million() -> None:
         costs.append(measure(f"A first build of {passages:,} short passages", *_BUILD, bench.root))
         _stages(bench)
     at_most("time at ten times the size", costs[1].seconds / costs[0].seconds, 12)
+    at_most("CPU time", costs[1].cpu_seconds / costs[0].cpu_seconds, 12)
     at_most("memory", costs[1].memory, 8, "{:.1f} GB")
     shutil.rmtree(bench.root)
     source.unlink()
