@@ -29,6 +29,7 @@ from passagework.parsing.records import Document, Record, Reject
 from passagework.recipe import Source
 from passagework.sources.listing import SourceFile, fetch
 from passagework.sources.origin import file_metadata, file_url
+from passagework.sources.remote import without_secrets
 from passagework.tasks import scan
 from passagework.workspace import tables
 from passagework.workspace.cache import CacheWriter, rewrite
@@ -92,7 +93,8 @@ class _Reading:
                     raise
                 reason = f"cannot be read for now: {error.strerror or first_line(error)}"
                 if file.named:
-                    raise UnreachableError(f"Source {source.path} {reason}") from None
+                    shown = without_secrets(source.path)
+                    raise UnreachableError(f"Source {shown} {reason}") from None
                 reject = Reject(reason=reason, path=file.name, unreadable=True, transient=True)
                 return row | {"key": once, "trusted": self._store(once, [reject])}
             place = np.searchsorted(self._keys, key.encode())

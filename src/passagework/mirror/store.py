@@ -8,8 +8,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from passagework.errors import InputError, PassageworkError, UnreachableError, first_line
-from passagework.recipe import Source
-from passagework.sources.remote import storage_options
+from passagework.sources import connections, s3
 
 # No name can lead out of these folders.
 type Name = Annotated[
@@ -27,20 +26,19 @@ class Listing(BaseModel, frozen=True):
 
 class Store:
     def __init__(self, url: str, connection: str | None = None) -> None:
-        from s3fs import S3FileSystem
-
         if not url.startswith("s3://"):
             raise InputError(f"{url} is not a URL like s3://bucket/folder.")
         self.url = url.rstrip("/")
-        options = storage_options(Source(path=url, connection=connection))
-        self._system = S3FileSystem(use_listings_cache=False, skip_instance_cache=True, **options)
+        self._system = s3.file_system(connections.connection(connection), skip_instance_cache=True)
 
     def listing(self) -> Listing | None:
         with self._reaching():
             try:
                 return Listing.model_validate_json(self._system.cat_file(self._current))
-            except FileNotFoundError:
-                self._system.call_s3("head_bucket", Bucket=self._system.split_path(self.url)[0])
+            except (FileNotFoundError, PermissionError) as error:
+                # With rights on a prefix alone, a missing key gives 403. A listing can tell.
+                if "current.json" in self._names("") and isinstance(error, PermissionError):
+                    raise
                 return None
             except ValidationError:
                 raise InputError(
@@ -53,8 +51,7 @@ class Store:
 
     def checksums(self) -> set[str]:
         with self._reaching():
-            names = (path.rpartition("/")[2] for path in self._system.find(f"{self.url}/files"))
-            return {name for name in names if len(name) == 64 and name.isalnum()}
+            return {name for name in self._names("files/") if len(name) == 64 and name.isalnum()}
 
     def upload(self, path: Path, checksum: str) -> None:
         with self._reaching():
@@ -68,6 +65,11 @@ class Store:
         with self._reaching():
             for checksum in checksums:
                 self._system.rm_file(self._file(checksum))
+
+    def _names(self, folder: str) -> set[str]:
+        bucket, key, _ = self._system.split_path(self.url)
+        prefix = f"{key}/{folder}" if key else folder
+        return {one["name"].removeprefix(prefix) for one in s3.listed(self._system, bucket, prefix)}
 
     @property
     def _current(self) -> str:

@@ -1,7 +1,5 @@
-"""Files and folders behind fsspec URLs."""
+"""Files and folders behind URLs: the web, S3, and whatever else fsspec opens."""
 
-import json
-import os
 import re
 import uuid
 from collections.abc import Iterator
@@ -16,116 +14,111 @@ from passagework.errors import InputError, UnreachableError, first_line
 from passagework.parsing.records import Reject
 from passagework.parsing.selection import HIDDEN, Selection, SourceFile, printable, split_glob
 from passagework.recipe import Ingest, Source
+from passagework.sources import s3, web
+from passagework.sources.connections import Connection, connection
 
-CONNECTIONS = "PASSAGEWORK_CONNECTIONS"
 _TAGS = ("ETag", "etag", "md5Hash", "Content-MD5", "Digest", "Last-Modified")
 _TIMES = ("mtime", "LastModified", "last_modified", "updated", "modify", "created")
 
 
-def storage_options(source: Source) -> dict[str, Any]:
-    """fsspec's options for an Airflow Connection; none, so ambient credentials, without one."""
-    if source.connection is None:
-        return {}
-    try:
-        connection = json.loads(os.environ.get(CONNECTIONS) or "{}").get(source.connection) or {}
-    except (ValueError, AttributeError):
-        raise InputError(f"{CONNECTIONS} must be a JSON object, keyed by connection id") from None
-    login, password = connection.get("login"), connection.get("password")
-    host, port = connection.get("host"), connection.get("port")
-    extra = connection.get("extra") or {}
-    options: dict[str, Any]
-    if source.path.startswith(("s3://", "s3a://")):
-        if host:
-            host = (host if "://" in host else f"https://{host}") + (f":{port}" if port else "")
-        region = extra.get("region_name") or extra.get("region")
-        options = {
-            "key": login or extra.get("aws_access_key_id"),
-            "secret": password or extra.get("aws_secret_access_key"),
-            "token": extra.get("aws_session_token") or extra.get("token"),
-            "endpoint_url": extra.get("endpoint_url") or host,
-            "client_kwargs": region and {"region_name": region},
-        }
-    elif _is_web(source.path):
-        from base64 import b64encode
-
-        basic = b64encode(f"{login}:{password or ''}".encode()).decode()
-        options = {"headers": login and {"Authorization": f"Basic {basic}"}}
-    else:
-        options = {"username": login, "password": password, "host": host, "port": port}
-    return {key: value for key, value in options.items() if value}
-
-
 def list_files(source: Source, options: Ingest) -> Iterator[SourceFile | Reject]:
-    shown = re.sub(r"(?<=://)[^/@]*@", "", source.path)
-    url, glob = (source.path, ()) if _is_web(source.path) else split_glob(source.path)
+    shown, matched = without_secrets(source.path), False
     try:
-        system, root = _open(url, source)
-        info = system.info(root)
-        if info["type"] == "file" and not glob:
-            base = unquote(urlsplit(url).path) if _is_web(url) else url
-            yield _file(base.rpartition("/")[2] or "index.html", url, info, named=True)
-            return
-        matched = False
-        for found in _walk(system, root, url.rstrip("/"), Selection(options.exclude, glob)):
+        for found in _list(source.path, connection(source.connection), options):
             matched = matched or isinstance(found, SourceFile)
             yield found
     except InputError:
         raise
+    except FileNotFoundError:
+        raise InputError(f"source {shown} does not exist") from None
     except Exception as error:  # Each client library has errors of its own.
-        # The HTTP client reports a server that is down, or failing, as a missing file.
-        cause = error.__cause__ if _is_web(url) and error.__cause__ else error
-        if isinstance(cause, FileNotFoundError) or getattr(cause, "status", None) == 404:
-            raise InputError(f"source {shown} does not exist") from None
-        problem = first_line(cause).replace(source.path, shown)
+        problem = first_line(error).replace(source.path, shown)
         raise UnreachableError(f"cannot reach source {shown}: {problem}") from None
     if not matched:
         raise InputError(f"source {shown} matches no file")
 
 
 def download(url: str, source: Source, target: Path) -> None:
-    system, path = _open(url, source)
-    system.get_file(path, str(target))
+    given = connection(source.connection)
+    if url.startswith(web.SCHEMES):
+        web.download(url, given, target)
+    elif url.startswith(s3.SCHEMES):
+        s3.file_system(given).get_file(url, str(target))
+    else:
+        system, path = _open(url, given)
+        system.get_file(path, str(target))
 
 
-def _is_web(url: str) -> bool:
-    return url.startswith(("http://", "https://"))
+def without_secrets(path: str) -> str:
+    """For messages. A URL may hold a password, and a web URL a signature."""
+    path = re.sub(r"(?<=://)[^/@]*@", "", path)
+    return path.partition("?")[0] if path.startswith(web.SCHEMES) else path
 
 
-def _open(url: str, source: Source) -> tuple[Any, str]:
+def _list(path: str, given: Connection, options: Ingest) -> Iterator[SourceFile | Reject]:
+    if path.startswith(web.SCHEMES):
+        name = unquote(urlsplit(path).path).rpartition("/")[2] or "index.html"
+        yield _file(name, path, web.info(path, given), named=True)
+        return
+    url, glob = split_glob(path)
+    tree = s3.Tree(url, given) if url.startswith(s3.SCHEMES) else _Tree(url, given)
+    if (info := tree.lone_file()) and not glob:
+        yield _file(url.rpartition("/")[2], url, info, named=True)
+    else:
+        yield from _walk(tree, url.removesuffix("/"), Selection(options.exclude, glob))
+
+
+def _open(url: str, given: Connection) -> tuple[Any, str]:
+    """Not `url_to_fs`, which would take a :: in a file's name for a chain of file systems."""
     import fsspec
 
+    protocol = url.partition(":")[0]
+    own = {"username": given.login} | given.model_dump(include={"password", "host", "port"})
     try:
-        return fsspec.url_to_fs(url, use_listings_cache=False, **storage_options(source))
+        kind = fsspec.get_filesystem_class(protocol)
+        options = kind._get_kwargs_from_urls(url) | {key: one for key, one in own.items() if one}
+        return kind(use_listings_cache=False, **options), kind._strip_protocol(url)
     except (ImportError, ValueError) as error:
-        raise InputError(f"{url.partition(':')[0]}:// sources: {first_line(error)}") from None
+        raise InputError(f"{protocol}:// sources: {first_line(error)}") from None
 
 
-def _walk(system: Any, root: str, url: str, selection: Selection) -> Iterator[SourceFile | Reject]:
+class _Tree:
+    def __init__(self, url: str, given: Connection) -> None:
+        self._system, self.root = _open(url, given)
+
+    def lone_file(self) -> dict[str, Any] | None:
+        info = self._system.info(self.root)
+        return info if info["type"] == "file" else None
+
+    def children(self, folder: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        for info in self._system.ls(folder, detail=True):
+            if (path := info["name"].rstrip("/")) != folder.rstrip("/"):
+                yield path.rpartition("/")[2], info
+
+
+def _walk(tree: _Tree | s3.Tree, url: str, selection: Selection) -> Iterator[SourceFile | Reject]:
     # fsspec's own `find` holds the whole tree, and passes over folders that it cannot list.
-    pending = [("", root)]
+    pending = [("", tree.root)]
     while pending:
         prefix, folder = pending.pop()
         try:
-            entries = system.ls(folder, detail=True)
+            children = sorted(tree.children(folder), key=lambda child: child[0])
         except Exception as error:
             if not prefix:
                 raise
             reason = f"cannot be read: {first_line(error)}"
             yield Reject(reason=reason, path=prefix.rstrip("/"), unreadable=True, transient=True)
             continue
-        for info in sorted(entries, key=lambda info: info["name"]):
-            path, is_folder = info["name"].rstrip("/"), info["type"] == "directory"
-            base = path.rpartition("/")[2]
-            name = prefix + base
-            # S3 consoles mark a folder with an empty object of the folder's own name.
-            if path == folder.rstrip("/") or not selection.takes(name, is_folder):
+        for base, info in children:
+            name, is_folder = prefix + base, info["type"] == "directory"
+            if not selection.takes(name, is_folder):
                 continue
             if selection.hides(base):
                 yield Reject(reason=HIDDEN, path=printable(name))
-            elif is_folder and (skipped := selection.passes_over(base)):
-                yield Reject(reason=skipped, path=printable(name))
+            elif skipped := selection.passes_over(base) if is_folder else info.get("problem"):
+                yield Reject(reason=skipped, path=printable(name or "/"))
             elif is_folder:
-                pending.append((f"{name}/", path))
+                pending.append((f"{name}/", info["name"]))
             else:
                 yield _file(name, f"{url}/{name}", info, named=False)
 
