@@ -42,7 +42,7 @@ lock: $(UV)
 
 $(PROGRAMS):
 	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge \
-		docker-compose postgresql rclone redis-server
+		docker-compose "llama.cpp=*=cpu*" postgresql rclone redis-server
 
 $(UV):
 	python3 -m venv .tools

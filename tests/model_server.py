@@ -1,4 +1,4 @@
-"""A scripted server that speaks the OpenAI API, on loopback."""
+"""Scripted servers on loopback: one that speaks the OpenAI API, and one that answers as TEI."""
 
 import json
 import threading
@@ -26,6 +26,8 @@ class Handler(BaseHTTPRequestHandler):
         time.sleep(self.server.delay)
         if self.server.failures:
             return self.reply(self.server.failures.pop(0), {"error": {"message": "scripted"}})
+        if refusal := self.server.refuse(body):
+            return self.reply(refusal[0], {"error": {"message": refusal[1]}})
         if max(map(len, body.get("input") or body.get("documents") or [""])) > MAX_CHARS:
             return self.reply(400, {"error": {"message": "too long"}})
         return self.reply(200, getattr(self, route.replace("/", "_"))(body))
@@ -67,16 +69,42 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class Tei(Handler):
+    """Its routes, bodies and statuses are those in TEI's source. It takes four texts at a time."""
+
+    def do_GET(self):
+        self.reply(*(200, {"model_id": "org/scorer"}) if self.path == "/info" else (404, None))
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.path, body, None))
+        if not (key := {"/embed": "inputs", "/rerank": "texts"}.get(self.path)):
+            return self.reply(404, None)
+        texts, problem = body[key], None
+        if len(texts) > 4:
+            problem = f"batch size {len(texts)} > maximum allowed batch size 4"
+        elif max(map(len, texts)) > MAX_CHARS and body.get("truncate") is False:
+            problem = "Input validation error: `inputs` must have less than 512 tokens. Given: 600"
+        if problem:
+            return self.reply(self.server.too_long, {"error": problem, "error_type": "Validation"})
+        if key == "inputs":
+            data = self.embeddings({"input": texts})["data"]
+            return self.reply(200, [one["embedding"] for one in reversed(data)])
+        ranks = [{"index": n, "score": overlap(body["query"], t)} for n, t in enumerate(texts)]
+        return self.reply(200, sorted(ranks, key=lambda rank: -rank["score"]))
+
+
 @contextmanager
-def model_server():
-    """Set `answer`, `failures` (statuses to give first) and `delay` to script it."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler, bind_and_activate=False)
+def model_server(handler=Handler):
+    """Set `answer`, `refuse`, `failures` (statuses to give first) and `delay` to script it."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), handler, bind_and_activate=False)
     server.request_queue_size = 64
     server.server_bind()
     server.server_activate()
     server.handle_error = lambda *_: None
     server.requests, server.failures, server.delay = [], [], 0
     server.answer = lambda body: f"what is topic{body.get('seed', 0) % 7}?"
+    server.refuse = lambda body: None
     server.url = f"http://127.0.0.1:{server.server_port}/v1"
     server.setting = "servers=" + json.dumps(dict.fromkeys(MODELS, server.url))
     threading.Thread(target=server.serve_forever, daemon=True).start()

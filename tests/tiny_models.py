@@ -16,6 +16,13 @@ SIZES = {
     "initializer_range": 0.3,
 }
 QWEN_PROMPT = "Instruct: find the passage\nQuery:"
+QWEN_RERANKING = (
+    "<|im_start|>system\nJudge whether the Document meets the requirements based on the Query and "
+    'the Instruct provided. Note that the answer can only be "yes" or "no".<|im_end|>\n'
+    "<|im_start|>user\n<Instruct>: Given a web search query, retrieve relevant passages that "
+    "answer the query\n<Query>: {query}\n<Document>: {passage}<|im_end|>\n"
+    "<|im_start|>assistant\n<think>\n\n</think>\n\n"
+)
 
 
 def word_tokenizer(single, pair, more=()):
@@ -85,6 +92,15 @@ def untrained(folder, model_class, config, words, single, seed=0):
     model_class(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+def qwen3_reranker(folder):
+    config = hf.Qwen3Config(**SIZES, num_key_value_heads=2, head_dim=8)
+    return untrained(folder, hf.Qwen3ForCausalLM, config, [QWEN_RERANKING, "yes no"], "$A")
+
+
+def bert(folder, seed):
+    return untrained(folder, hf.BertModel, hf.BertConfig(**SIZES), [], "<s> $A </s>", seed)
 
 
 def t5(folder, words):

@@ -21,10 +21,20 @@ from passagework.workspace.snapshot import Snapshot, mark_as_read
 def open_snapshot(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Searcher:
     """Retention leaves the snapshot alone for as long as the result exists."""
     snapshot.require(searched(), checksums=False)
-    runtime = Runtime(workspace.root, fused=snapshot.manifest.setup.fused_graphs)
+    device, fused = _device(workspace, snapshot), snapshot.manifest.setup.fused_graphs
+    runtime = Runtime(workspace.root, device, fused)
     searcher = Searcher(snapshot.folder, snapshot.manifest.setup, runtime, memos)
     mark_as_read(snapshot.folder, searcher)
     return searcher
+
+
+def _device(workspace: Workspace, snapshot: Snapshot) -> str:
+    """`cuda` is a demand of builds only, since a host without a GPU must still answer."""
+    try:
+        device = workspace.recipe().device
+    except (InputError, OSError):  # A copy has no recipe, and a broken one must not stop searches.
+        device = snapshot.manifest.recipe.get("device", "auto")
+    return "cpu" if device == "cpu" else "auto"
 
 
 def open_for_use(workspace: Workspace, snapshot: Snapshot, memos: Memos) -> Searcher:

@@ -5,7 +5,16 @@ from functools import cache
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, HttpUrl, field_serializer, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    HttpUrl,
+    JsonValue,
+    field_serializer,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from passagework import registry
 from passagework.settings import Name, OneOrMore, Settings, Share, Shorthand, model_of, with_added
@@ -115,6 +124,23 @@ class Navigate(Settings):
     model: Name | None = None
     beam: int = Field(default=4, ge=1, le=64)
     max_links: int = Field(default=4, ge=1, le=16)
+
+
+class Server(Shorthand):
+    url: HttpUrl
+    request: dict[str, JsonValue] | None = None
+
+    @field_validator("request")
+    @classmethod
+    def _only_adds(cls, request: dict[str, JsonValue] | None) -> dict[str, JsonValue] | None:
+        if ours := sorted({"model", "messages", "prompt", "input", "stream"} & set(request or ())):
+            raise ValueError(f"Passagework sets {ours[0]} itself, so leave it out")
+        return request
+
+    @model_serializer(mode="wrap")
+    def _shortened(self, dump: Any, info: Any) -> Any:
+        """In every dump, since reports from before `request` hold a bare URL."""
+        return dump(self) if self.request else str(self.url)
 
 
 class Budget(Settings):
@@ -251,7 +277,7 @@ class Recipe(Settings, extra="allow"):
     reformulate: Reformulate = Reformulate()
     navigate: Navigate = Navigate()
     budget: Budget = Budget()
-    servers: dict[Name, HttpUrl] = {}
+    servers: dict[Name, Server] = {}
     systems: dict[Annotated[str, Field(pattern=r"^\w[\w+-]{0,63}$")], System] = {}
     evaluate: Evaluate = Evaluate()
     tune: Tune = Tune()

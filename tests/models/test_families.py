@@ -10,9 +10,12 @@ import transformers as hf
 from harness import ANIMALS
 from peft import PeftModel
 from safetensors.torch import load_file
+from sentence_transformers import CrossEncoder, SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
 
-from passagework.models import colbert, hub, rerankers
-from passagework.models.embedder import embedder_spec, load_embedder
+from passagework.errors import InputError
+from passagework.models import colbert, doc2query, hub, rerankers
+from passagework.models.embedder import TorchEmbedder, embedder_spec, has_two_sides, load_embedder
 from passagework.models.rewriter import load_rewriter, rewriting_prompt
 from passagework.models.runtime import Runtime
 from passagework.models.splade import Splade
@@ -66,7 +69,7 @@ def test_repllama(runtime, queries, prefix):
 
 def test_rankllama(runtime):
     base, head = tiny_models.llama(runtime.root / "llama"), hf.AutoModelForSequenceClassification
-    folder = tiny_models.lora(runtime.root / "rank", base, head, "SEQ_CLS", num_labels=1)
+    folder = tiny_models.lora(runtime.root / "RankLLaMA-x", base, head, "SEQ_CLS", num_labels=1)
     model = PeftModel.from_pretrained(head.from_pretrained(base, num_labels=1), folder)
     tokenizer = hf.AutoTokenizer.from_pretrained(base)
     inputs = [tokenizer(f"query: {QUERY}", f"document: {t}", return_tensors="pt") for t in TEXTS]
@@ -77,7 +80,7 @@ def test_rankllama(runtime):
 
 def test_rank1(runtime, monkeypatch):
     monkeypatch.setattr(rerankers, "RANK1_REASONING_TOKENS", 5)
-    folder = tiny_models.llama(runtime.root / "llama")
+    folder = tiny_models.llama(runtime.root / "rank1-x" / "checkpoint-500")
     model = hf.AutoModelForCausalLM.from_pretrained(folder)
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
     true, false = tokenizer.convert_tokens_to_ids(["true", "false"])
@@ -96,6 +99,70 @@ def test_rank1(runtime, monkeypatch):
 
     ours = rerankers.load_reranker(pinned(folder, runtime), runtime)
     assert ours.score(PAIRS) == pytest.approx([direct(text) for text in TEXTS], abs=1e-3)
+
+
+def test_qwen3_reranker_is_asked_in_its_own_words(runtime):
+    folder = tiny_models.qwen3_reranker(runtime.root / "Qwen3-Reranker-0.6B")
+    model = hf.AutoModelForCausalLM.from_pretrained(folder)
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    yes, no = tokenizer.convert_tokens_to_ids(["yes", "no"])
+
+    def direct(passage):
+        prompt = tiny_models.QWEN_RERANKING.format(query=QUERY, passage=f"{passage} ")
+        logits = model(tokenizer(prompt, return_tensors="pt").input_ids).logits[0, -1]
+        return (logits[yes] - logits[no]).item()
+
+    expected = pytest.approx(list(map(direct, TEXTS)), abs=1e-3)
+    assert rerankers.load_reranker(pinned(folder, runtime), runtime).score(PAIRS) == expected
+
+    # Under any name, if it is saved for sentence-transformers with the prompt as its template.
+    roles = {"query": "{{ messages[-2].content }}", "passage": "{{ messages[-1].content }} "}
+    tokenizer.chat_template = tiny_models.QWEN_RERANKING.format(**roles)
+    tokenizer.save_pretrained(folder)
+    CrossEncoder(str(folder), device="cpu").save(str(other := runtime.root / "a" / "ours"))
+    assert rerankers.load_reranker(pinned(other, runtime), runtime).score(PAIRS) == expected
+
+
+def test_a_language_model_whose_prompt_is_unknown_is_refused(runtime):
+    folder = tiny_models.llama(runtime.root / "org" / "reranker-v2-gemma")
+    with pytest.raises(InputError, match="prompt is not known"):
+        rerankers.load_reranker(pinned(folder, runtime), runtime)
+
+
+@pytest.mark.parametrize("kind", ["towers", "prompt left out"])
+def test_an_embedder_with_two_sides_equals_sentence_transformers(runtime, kind):
+    def tower(seed):
+        words = modules.Transformer(str(tiny_models.bert(runtime.root / str(seed), seed)))
+        return [words, modules.Pooling(32, include_prompt=kind == "towers")]
+
+    parts = (
+        [modules.Router.for_query_document(tower(0), tower(1))] if kind == "towers" else tower(0)
+    )
+    prompts = {"query": "find query : ", "document": "passage : "}
+    stock = SentenceTransformer(modules=parts, prompts=prompts, device="cpu")
+    stock.save(str(folder := runtime.root / "sides"), create_model_card=False)
+    ours = load_embedder(embedder_spec(pinned(folder, runtime)), runtime)
+    texts = [*TEXTS, "fox " * 200]
+    for queries, encode in ((True, stock.encode_query), (False, stock.encode_document)):
+        vectors, truncated = ours.embed(texts, queries=queries)
+        assert vectors == pytest.approx(encode(texts, normalize_embeddings=True), abs=1e-4)
+        assert truncated == [False, False, False, True]
+    assert has_two_sides(folder) and not has_two_sides(runtime.root / "0")
+
+
+@pytest.mark.parametrize("role", ["generator", "reranker", "embedder"])
+def test_a_folder_without_tokenizer_files_is_refused(runtime, role):
+    folder = runtime.root / "bare"
+    tiny_models.bert(folder, 0) if role == "embedder" else tiny_models.t5(folder, [])
+    for path in folder.glob("tokenizer*"):
+        path.unlink()
+    model = pinned(folder, runtime)
+    with pytest.raises(InputError, match="has no tokenizer files"):
+        {
+            "generator": lambda: doc2query._convert(folder, runtime.root),
+            "reranker": lambda: rerankers.load_reranker(model, runtime),
+            "embedder": lambda: TorchEmbedder(embedder_spec(model), runtime, "cpu"),
+        }[role]()
 
 
 def test_monot5(runtime):

@@ -2,9 +2,19 @@ import time
 
 import pytest
 from harness import ANIMALS
-from model_server import model_server
+from model_server import Tei, model_server
 
 import passagework
+from passagework.errors import InputError, UnreachableError
+from passagework.models import hub, prefixes
+from passagework.models.doc2query import GeneratorSpec, load_generator, watched
+from passagework.models.embedder import embedder_spec, load_embedder
+from passagework.models.replies import query_in
+from passagework.models.rerankers import load_reranker
+from passagework.models.server import check
+from passagework.models.t5_sampler import QUERY_TOKENS
+from passagework.recipe import Server
+from passagework.workspace import recipe_file
 
 SERVED = (
     "expand.model=writer",
@@ -67,3 +77,206 @@ def test_rewriting_feeds_neural_stages_only_and_falls_back(project, server):
     hit = search("camels")[0]
     assert (hit.docid, hit.explanation["query"]["question"]) == ("camel", "camels")
     assert "was not rewritten" in hit.notes[0]
+
+
+def served(name, url, **request):
+    return hub.served(name, Server(url=url, request=request))
+
+
+def generate(server, texts, **request):
+    model = served("writer", server.url, **request)
+    generator = load_generator(GeneratorSpec(model=model, prompt="", queries=1, seed=0), None)
+    return list(watched(generator, model)(texts))
+
+
+def echo(body):
+    return f"What of {body['messages'][0]['content'][:30]}?"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "What do whales eat?",
+        "<think>\nThe user wants a question. Which one?\n</think>\n\nWhat do whales eat?",
+        "They want a question, right?\n</think>What do whales eat?",
+        "[THINK]Hm?[/THINK]What do whales eat?",
+        'Sure! Here\'s a question that the text answers:\n\n"What do whales eat?"\n\nAnother?',
+        "Certainly, here is one: What do whales eat?",
+        "Of course!\n**Question:** *What do whales eat?*\n**Answer:** Krill.",
+        "Voici une question :\n1. What do whales eat?\n2. How large are they?",
+        "```text\nWhat do whales eat?\n```",
+        "Q: What do whales eat? A: Krill.",
+        'One could ask "What do whales eat?" of this.',
+        "Hier ist meine Frage.\n- What do whales eat?",
+    ],
+)
+def test_the_question_is_found_in_a_reply(reply):
+    assert query_in(reply) == "What do whales eat?"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "blue whale diet",
+        "Describe how whales feed.",
+        "鲸鱼吃什么？",
+        'What does "ls -l" print?',
+        "In Python: what does the ? in a?b mean?",
+        "*args or *kwargs?",
+    ],
+)
+def test_a_bare_query_is_kept_as_it_is(query):
+    assert query_in(query) == query
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "<think>\nOkay, what should I ask?",
+        "Sure!",
+        "Here are some questions:",
+        "I'm sorry, but I can't help with that.",
+        "Could you please provide the text?",
+        "the the the the the the?",
+        " ".join(f"word{n}" for n in range(40)),
+    ],
+)
+def test_a_reply_without_a_query_gives_none(reply):
+    assert query_in(reply) is None
+
+
+@pytest.mark.parametrize("count", [1, 500])
+@pytest.mark.parametrize("reply", [None, "<think>Let me", "What is the text about?"])
+def test_degenerate_output_stops_early(server, reply, count):
+    server.answer = lambda body: reply
+    with pytest.raises(InputError, match=r"were not kept.*`request`"):
+        generate(server, [f"text {n}" for n in range(max(count, 2 * bool(reply)))])
+    assert len(server.requests) < 50
+
+
+def test_a_few_passages_without_a_query_do_not_stop_a_sound_model(server):
+    server.answer = lambda body: None if "odd" in echo(body) else echo(body)
+    assert [one.queries for one in generate(server, ["odd"])] == [[]]
+
+
+def test_degenerate_output_is_not_cached_and_the_recipe_can_cure_it(project, server):
+    server.answer = lambda body: echo(body) if body.get("max_tokens") == 900 else "<think>So"
+    only = "expand.enabled=true", "expand.model=writer", "expand.prompt=''", "tune.enabled=false"
+    outcome = project.write(ANIMALS).init(server.setting, *only).run("build")
+    assert outcome.status == 2 and "writer wrote no query" in outcome.err
+    assert not list(project.root.glob("cache/expand-*/*.parquet"))
+    request = "{max_tokens: 900, seed: null}"
+    server.requests.clear()
+    project.set(f"servers={{writer: {{url: '{server.url}', request: {request}}}}}").build()
+    assert ("What of The red fox hunts mice in the ?",) in project.sql(
+        "SELECT unnest(generated_queries) FROM passages"
+    )
+    assert not any("seed" in body for _, body, _ in server.requests)
+
+
+def test_request_fields_keep_their_types_through_the_recipe(tmp_path):
+    request = {"n": 9, "top_p": 0.5, "stop": ["1", "no"], "kwargs": {"think": False}, "seed": None}
+    written = "{n: 9, top_p: 0.5, stop: ['1', no], kwargs: {think: False}, seed: ~}"
+    (path := tmp_path / "recipe.yaml").write_text(
+        f"sources: [a]\nservers: {{m: {{url: 'http://127.0.0.1/v1', request: {written}}}}}"
+    )
+    recipe = recipe_file.read_recipe(path)
+    assert recipe.servers["m"].request == request
+    changes = "servers.m.request.n=7", "servers.m.request.user=a: b"
+    path.write_text(recipe_file.edited(path, recipe_file.changed(recipe, changes)))
+    assert recipe_file.read_recipe(path).servers["m"].request == request | {"n": 7, "user": "a: b"}
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        (400, "This model's maximum context length is 512 tokens, and max_tokens is 64."),
+        (400, "Das geht so nicht."),
+        (413, "Request Entity Too Large"),
+        (422, "`inputs` must have less than 512 tokens. Given: 900"),
+        (500, "input is too large to process. increase the physical batch size"),
+    ],
+)
+def test_a_long_text_is_shortened_whatever_the_status(server, status, words):
+    server.answer = echo
+    server.refuse = lambda body: len(body["messages"][0]["content"]) > 500 and (status, words)
+    assert [one.truncated for one in generate(server, ["whale " * 150, "owl"])] == [True, False]
+    assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("status", "words", "error", "says"),
+    [
+        (400, "max_tokens must be at most 32.", InputError, "Give max_tokens another value"),
+        (500, "The GPU fell over.", UnreachableError, "fell over"),
+    ],
+)
+def test_another_refusal_is_not_taken_for_length(server, status, words, error, says):
+    server.refuse = lambda body: (status, words)
+    with pytest.raises(error, match=says):
+        generate(server, ["whale " * 150])
+    assert {len(body["messages"][0]["content"]) for _, body, _ in server.requests} == {900}
+
+
+def test_max_tokens_is_renamed_for_a_server_that_asks(server):
+    words = "'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+    server.answer, server.refuse = echo, lambda body: "max_tokens" in body and (400, words)
+    assert generate(server, ["owls"]) == [(["What of owls?"], False)]
+    assert server.requests[-1][1]["max_completion_tokens"] == QUERY_TOKENS
+
+
+@pytest.mark.parametrize(("suffix", "status"), [("", 413), ("/v1", 422)])
+def test_tei_embeds_and_reranks(suffix, status):
+    texts = [*ANIMALS.values(), "barn " * 400]
+    with model_server(Tei) as tei:
+        tei.too_long, url = status, tei.url.removesuffix("/v1") + suffix
+        check(model := served("org/scorer", url))
+        with pytest.raises(InputError, match="It serves: org/scorer"):
+            check(served("other", url))
+        embedder = load_embedder(embedder_spec(model), None)
+        vectors, truncated = embedder.embed(texts, queries=False)
+        assert truncated == [False] * 5 + [True]
+        assert (vectors @ embedder.embed(texts[2:3], queries=True)[0][0]).argmax() == 2
+        scores = load_reranker(model, None).score([("barn owl", text) for text in texts])
+        assert scores == [0, 2, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "passage"),
+    [
+        ("nomic-embed-text:latest", "search_query: ", "search_document: "),
+        ("intfloat/multilingual-e5-large-instruct", "Instruct: ", None),
+        ("multilingual-e5-small-q8_0.gguf", "query: ", "passage: "),
+        ("Qwen/Qwen3-Embedding-0.6B", "Instruct: ", None),
+        ("Snowflake/snowflake-arctic-embed-l-v2.0", "query: ", None),
+        ("Snowflake/snowflake-arctic-embed-m-v1.5", "Represent ", None),
+    ],
+)
+def test_prefixes_are_known_by_the_name(name, query, passage):
+    spec = embedder_spec(served(name, "http://127.0.0.1/v1"))
+    assert spec.query_prefix.startswith(query) and spec.passage_prefix == passage
+
+
+def test_a_prefix_that_only_the_card_gives_is_noticed(tmp_path):
+    (tmp_path / "README.md").write_text('model.encode(["search_query: What is a tide?"])')
+    assert prefixes.on_card(tmp_path) == "search_query: "
+    (tmp_path / "config_sentence_transformers.json").write_text('{"prompts": {"query": "q: "}}')
+    assert prefixes.on_card(tmp_path) is None
+
+
+def test_a_newly_known_prefix_does_not_embed_a_corpus_again(project, server, monkeypatch):
+    only = "embed.enabled=true", "embed.model=embedder", "tune.enabled=false"
+    project.write(ANIMALS).init(server.setting, *only).build()
+    monkeypatch.setitem(prefixes._ON_CARDS, "embedder", ("ask: ", "text: "))
+    server.requests.clear()
+    outcome = project.write(ANIMALS | {"new": "Otters hold hands."}).run("build")
+    assert "passage_prefix: 'text: '" in outcome.err
+    assert not any("text: " in text for _, body, _ in server.requests for text in body["input"])
+
+
+@pytest.mark.parametrize(("device", "used"), [("cpu", "cpu"), ("cuda", "auto")])
+def test_searches_obey_the_recipes_device_as_it_is_now(project, device, used):
+    project.write(ANIMALS).init("tune.enabled=false").build()
+    project.set(f"device={device}")
+    assert passagework.open(project.root)._current()._runtime.device == used

@@ -3,11 +3,11 @@
 import json
 import re
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from passagework.errors import InputError, UnreachableError, first_line
 from passagework.models import server
+from passagework.models.replies import split_thinking
 from passagework.parsing.cleaning import jsonable
 from passagework.parsing.fields import as_text
 from passagework.workspace.manifest import Model
@@ -15,10 +15,7 @@ from passagework.workspace.manifest import Model
 type Message = dict[str, Any]
 
 _TIMEOUT_SECONDS = 900  # A reasoning model may think for minutes.
-_NO_CREDIT = b"insufficient_quota"
-_OVERFLOW = re.compile(r"context[ _](length|size|window)|too long|maximum model length", re.I)
 _FILTERED = re.compile(r"content[ _](filter|policy|management)|invalid_prompt", re.I)
-_THOUGHT = re.compile(r"(?s)\A(?:(.*)</think>|\s*<think>(.*))")
 
 
 class ServerError(UnreachableError):
@@ -28,10 +25,10 @@ class ServerError(UnreachableError):
 class RefusalError(InputError):
     """The server turned the request down, and would again."""
 
-    def __init__(self, message: str, body: str) -> None:
+    def __init__(self, message: str, response: Any) -> None:
         super().__init__(message)
-        self.too_long = bool(_OVERFLOW.search(body))
-        self.filtered = bool(_FILTERED.search(body))
+        self.too_long = server.says_too_long(response)
+        self.filtered = bool(_FILTERED.search(response.text))
 
 
 @dataclass(frozen=True)
@@ -63,19 +60,17 @@ def complete(model: Model, messages: list[Message], fields: dict[str, Any]) -> R
     import openai
 
     with server.calling(model) as client:
-        client = client.with_options(timeout=_TIMEOUT_SECONDS, http_client=_http_client())
+        client = client.with_options(timeout=_TIMEOUT_SECONDS)
         try:
             response = client.chat.completions.with_raw_response.create(
                 model=model.name, messages=messages, extra_body=fields
             )
-        except openai.InternalServerError as error:
-            raise ServerError(f"The server for {model.name} failed: {first_line(error)}") from None
-        except openai.BadRequestError as error:
-            message = f"The server for {model.name} refused: {first_line(error)}"
-            raise RefusalError(message, error.response.text) from None
-        except openai.RateLimitError as error:
-            if _NO_CREDIT in error.response.content:
-                raise InputError(f"The account at {model.endpoint} has no quota left.") from None
+        except openai.APIStatusError as error:
+            where, why = f"The server for {model.name}", first_line(error)
+            if error.status_code == 400 or server.says_too_long(error.response):
+                raise RefusalError(f"{where} refused: {why}", error.response) from None
+            if error.status_code >= 500:
+                raise ServerError(f"{where} failed: {why}") from None
             raise
         try:
             body = jsonable(json.loads(response.content))
@@ -84,27 +79,12 @@ def complete(model: Model, messages: list[Message], fields: dict[str, Any]) -> R
         return _reply(body, len(messages))
 
 
-@cache
-def _http_client() -> Any:
-    """The SDK retries every 429, but the API's docs say not to when the quota is spent."""
-    import openai
-
-    def mark(response: Any) -> None:
-        if response.status_code == 429 and _NO_CREDIT in response.read():
-            response.headers["x-should-retry"] = "false"
-
-    return openai.DefaultHttpxClient(event_hooks={"response": [mark]})
-
-
 def _reply(body: Any, position: int) -> Reply:
     choice, usage = body["choices"][0], body.get("usage") or {}
     # Servers want their own fields back, such as reasoning and its signatures.
     message = {name: value for name, value in choice["message"].items() if value}
-    text = as_text(message.get("content"))
-    reasoning = as_text(message.get("reasoning_content") or message.get("reasoning"))
-    if thought := _THOUGHT.match(text):
-        reasoning = reasoning or (thought[1] or thought[2] or "").replace("<think>", "")
-        text = text[thought.end() :]
+    thought, text = split_thinking(as_text(message.get("content")))
+    reasoning = as_text(message.get("reasoning_content") or message.get("reasoning")) or thought
     calls = [
         _repair(call, f"call_{position}_{number}")
         for number, call in enumerate(message.get("tool_calls", ()))
@@ -112,7 +92,7 @@ def _reply(body: Any, position: int) -> Reply:
     return Reply(
         {"role": "assistant", "content": ""} | message,
         reasoning.strip(),
-        text.strip(),
+        text,
         calls,
         choice.get("finish_reason") == "length",
         usage.get("prompt_tokens"),

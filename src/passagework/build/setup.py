@@ -44,7 +44,7 @@ def resolve_setup(
             raise InputError(
                 f"servers: {name} must run here, as the OpenAI API has no route for it."
             )
-        models[name] = hub.served(name, str(recipe.servers[name]))
+        models[name] = hub.served(name, recipe.servers[name])
         # A rewriter that is down costs quality, not the build.
         if ask_servers and role != roles.REWRITE:
             server.check(models[name])

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from pydantic import HttpUrl, ValidationError
+from pydantic import ValidationError
 
 from passagework.corpus import open_for_use
 from passagework.errors import InputError
@@ -14,6 +14,7 @@ from passagework.judgments.queries import read_queries
 from passagework.models import hub, server
 from passagework.models.memo import Memos
 from passagework.progress import say
+from passagework.recipe import Server
 from passagework.reports import database
 from passagework.reports.formats import counted
 from passagework.workspace import tables
@@ -48,13 +49,14 @@ def _ask(workspace: Workspace, arguments: Namespace) -> str:
     name = arguments.name or arguments.queries.stem
     own = OwnSet(workspace, name, arguments.model, arguments.replace)
     try:
-        endpoint = HttpUrl(arguments.endpoint or workspace.recipe().servers[arguments.model])
+        given = arguments.endpoint and Server(url=arguments.endpoint)
+        where = given or workspace.recipe().servers[arguments.model]
     except (KeyError, ValidationError):
         raise InputError(
             f"Give the URL that serves {arguments.model} with --endpoint, such as "
             "http://localhost:8000/v1, or under `servers` in the recipe."
         ) from None
-    model = hub.served(arguments.model, str(endpoint))
+    model = hub.served(arguments.model, where)
     server.check(model)
     pairs, unread = _pool(workspace, arguments), []
     for pair, answer in zip(pairs, llm_judge.answers(model, pairs, workspace.root), strict=True):

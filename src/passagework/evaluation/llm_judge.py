@@ -13,6 +13,7 @@ from passagework.evaluation.judgments import FOLDER
 from passagework.evaluation.pooling import Pair
 from passagework.hashing import digest
 from passagework.models import server
+from passagework.models.replies import split_thinking
 from passagework.schemas import titled
 from passagework.workspace.cache import Cache, cache_name, drop_damaged
 from passagework.workspace.manifest import Model
@@ -43,11 +44,12 @@ def answers(model: Model, pairs: list[Pair], root: Path) -> list[str]:
             return "".join(server.chat(model, prompt, temperature=0)[:1])
 
         answer = server.fitted(about, titled(pair.title, pair.passage))[0]
-        answer = re.sub(r"(?s)^.*</think>|<think>.*", "", answer).strip()
+        answer = split_thinking(answer)[1]
         # Kept here, so that a request that fails does not lose those in flight beside it.
         with lock:
-            known[key] = answer = answer.encode(errors="replace").decode()
-            writer.add({"key": key, "answer": answer})
+            known[key] = answer
+            if answer:
+                writer.add({"key": key, "answer": answer})
 
     with cache.open_writer() as writer, progress.bar("judge", len(pending), "grades") as bar:
         for _ in server.concurrently(ask, pending):

@@ -8,6 +8,8 @@ from passagework.errors import InputError, first_line
 from passagework.models.runtime import Runtime, precision, quiet_transformers
 from passagework.workspace.manifest import Model
 
+_FEWEST_WORDS = 5
+
 
 def config(model: Model, runtime: Runtime) -> dict[str, Any]:
     path = runtime.checkpoint(model.base or model, weights=False) / "config.json"
@@ -36,16 +38,32 @@ def load(auto_class: str, model: Model, runtime: Runtime, device: str, **options
         network = getattr(transformers, auto_class).from_pretrained(
             folder, dtype=precision(device), **options
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        own = tokenizer(folder)
     except ValueError as error:
         raise InputError(f"Model {model.name} cannot be loaded: {first_line(error)}") from None
     if model.base:
         from peft import PeftModel
 
         network = PeftModel.from_pretrained(network, runtime.checkpoint(model)).merge_and_unload()
-    if tokenizer.pad_token is None:
-        tokenizer.pad_token = tokenizer.unk_token or tokenizer.eos_token
-    return network.to(device).eval(), tokenizer
+    if own.pad_token is None:
+        own.pad_token = own.unk_token or own.eos_token
+    return network.to(device).eval(), own
+
+
+def tokenizer(checkpoint: Path) -> Any:
+    from transformers import AutoTokenizer
+
+    return with_vocabulary(AutoTokenizer.from_pretrained(checkpoint))
+
+
+def with_vocabulary(loaded: Any) -> Any:
+    """Without its files, transformers makes up a tokenizer that reads every word as unknown."""
+    if loaded.vocab_size - len(set(loaded.all_special_ids)) < _FEWEST_WORDS:
+        raise InputError(
+            f"{loaded.name_or_path} has no tokenizer files, so every word would be unknown to its "
+            "model. Copy in tokenizer.json and tokenizer_config.json from its base model."
+        )
+    return loaded
 
 
 def padded(tokenizer: Any, ids: list[list[int]], device: Any, side: str = "right") -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from passagework.models import checkpoints
+from passagework.models.checkpoints import with_vocabulary
 from passagework.models.onnx_model import OnnxModel, Tokens
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
 from passagework.models.window import Window
@@ -119,7 +120,8 @@ def _load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Window]:
     arguments = {"dtype": precision(device), **options}
     model = MultiVectorEncoder(str(checkpoint), device=device, model_kwargs=arguments)
     model[0].document_length = _PASSAGE_TOKENS
-    return model, Window.of(model.tokenizer, _PASSAGE_TOKENS - 1)  # One token is the marker.
+    # One token is the marker.
+    return model, Window.of(with_vocabulary(model.tokenizer), _PASSAGE_TOKENS - 1)
 
 
 def _convert(checkpoint: Path, folder: Path) -> None:

@@ -1,15 +1,14 @@
 """Asking a served LLM for a line that places a passage in its document."""
 
 import json
-import re
 from functools import cache
 from importlib.resources import files
 
 from passagework.models import server
+from passagework.models.replies import split_thinking
 from passagework.workspace.manifest import Model
 
 _TOKENS, _CHARACTERS = 150, 600
-_THINKING = re.compile(r"<think>.*?(</think>|\Z)", re.DOTALL)
 
 
 @cache
@@ -28,4 +27,4 @@ def write_line(model: Model, name: str, title: str, opening: str, passage: str) 
 
     reply, _ = server.fitted(ask, max(name, title, opening, passage, key=len))
     # A model may put a preamble on a line of its own, so every line is kept.
-    return " ".join(_THINKING.sub("", reply).split())[:_CHARACTERS]
+    return " ".join(split_thinking(reply)[1].split())[:_CHARACTERS]

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from passagework.models import checkpoints
 from passagework.models.onnx_model import OnnxModel
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
 from passagework.models.window import Window
@@ -55,7 +56,7 @@ class TorchCrossEncoder:
 
 
 def load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Any, Window]:
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+    from transformers import AutoModelForSequenceClassification
 
     quiet_transformers()
     model, loading = AutoModelForSequenceClassification.from_pretrained(
@@ -63,7 +64,7 @@ def load(checkpoint: Path, device: str, **options: Any) -> tuple[Any, Any, Windo
     )
     if loading["missing_keys"]:
         raise ValueError("it has no trained classification head")
-    tokenizer = AutoTokenizer.from_pretrained(checkpoint)
+    tokenizer = checkpoints.tokenizer(checkpoint)
     window = Window.of(tokenizer, min(tokenizer.model_max_length, _MAX_TOKENS))
     return model.to(device).eval(), tokenizer, window
 

@@ -1,6 +1,6 @@
 """Doc2query: sampling the queries that a passage answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
@@ -10,8 +10,10 @@ import numpy as np
 
 from passagework.hashing import digest
 from passagework.machine import cores
-from passagework.models import server
+from passagework.models import checkpoints, server
+from passagework.models.degenerate import Watch
 from passagework.models.onnx_model import TOKENIZER
+from passagework.models.replies import query_in
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
 from passagework.models.t5_sampler import DECODER, QUERY_TOKENS, TOP_K, T5Sampler
 from passagework.models.window import Window
@@ -96,12 +98,12 @@ class TorchGenerator:
     """Seeded by batch, so the same passages in the same order give the same queries."""
 
     def __init__(self, spec: GeneratorSpec, runtime: Runtime, device: str) -> None:
-        from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+        from transformers import AutoModelForSeq2SeqLM
 
         quiet_transformers()
         checkpoint = runtime.checkpoint(spec.model)
         self._spec = spec
-        self._tokenizer = AutoTokenizer.from_pretrained(checkpoint)
+        self._tokenizer = checkpoints.tokenizer(checkpoint)
         self._window = Window.of(self._tokenizer, INPUT_TOKENS)
         model = AutoModelForSeq2SeqLM.from_pretrained(checkpoint, dtype=precision(device))
         self._model = model.to(device).eval()
@@ -135,27 +137,32 @@ class TorchGenerator:
 
 
 class ServedGenerator:
-    """A chat model behind a server. Each choice's first line is a query."""
+    """A chat model behind a server. Each choice gives at most one query."""
 
     def __init__(self, spec: GeneratorSpec) -> None:
-        self._spec = spec
+        self._spec, self._most_choices = spec, spec.queries
 
     def generate(self, texts: Sequence[str]) -> Iterator[Expansion]:
         return server.concurrently(lambda text: Expansion(*server.fitted(self._ask, text)), texts)
 
     def _ask(self, text: str) -> list[str]:
-        spec, answers = self._spec, list[str]()
-        for attempt in range(spec.queries):  # Some servers give one choice whatever `n` is.
-            if missing := spec.queries - len(answers):
-                seed = _seed(spec, text) + attempt
-                options: Any = {
-                    "n": missing,
-                    "seed": seed,
-                    "temperature": 1,
-                    "max_tokens": QUERY_TOKENS,
-                }
-                answers += server.chat(spec.model, spec.prompt + text, **options)[:missing]
-        return _tidy([answer.strip().partition("\n")[0] for answer in answers])
+        spec, replies = self._spec, list[str]()
+        for _ in range(spec.queries):  # Some servers give one choice whatever `n` is.
+            if missing := spec.queries - len(replies):
+                count, seed = min(missing, self._most_choices), _seed(spec, text) + len(replies)
+                replies += self._choices(text, count, seed)[:missing]
+        return list(filter(None, map(query_in, replies)))
+
+    def _choices(self, text: str, count: int, seed: int) -> list[str]:
+        options: Any = {"seed": seed, "temperature": 1, "max_tokens": QUERY_TOKENS}
+        ask = partial(server.chat, self._spec.model, self._spec.prompt + text, **options)
+        if count == 1:
+            return ask()
+        try:
+            return ask(n=count)
+        except server.RefusedError:  # llama.cpp gives no more choices than it has slots.
+            replies, self._most_choices = ask(), 1
+            return replies
 
     def close(self) -> None:
         pass
@@ -171,6 +178,16 @@ def load_generator(spec: GeneratorSpec, runtime: Runtime) -> Generator:
         return TorchGenerator(spec, runtime, "cuda")
     folder = runtime.converted(spec.model, _ROLE, _convert)
     return (T5Generator if (folder / DECODER).exists() else Ct2Generator)(spec, folder)
+
+
+def watched(generator: Generator, model: Model) -> Callable[[Sequence[str]], Iterator[Expansion]]:
+    """Its `generate`, which raises if the queries are missing or all the same."""
+
+    def said(expansion: Expansion) -> str:
+        return " ".join(sorted(set(expansion.queries)))
+
+    watch = Watch(model, "query", lambda texts: map(said, generator.generate(texts)))
+    return lambda texts: watch.passed(generator.generate(texts), said)
 
 
 def _window(folder: Path) -> Window:
@@ -207,14 +224,14 @@ def _sample(folder: Path, spec: GeneratorSpec, text: str) -> Expansion:
 
 
 def _convert(checkpoint: Path, folder: Path) -> None:
-    from transformers import AutoConfig, AutoTokenizer
+    from transformers import AutoConfig
 
     from passagework.models import t5_export
 
     quiet_transformers()
     if not AutoConfig.from_pretrained(checkpoint).is_encoder_decoder:
         raise ValueError("it is not a sequence-to-sequence model such as T5")
-    tokenizer = AutoTokenizer.from_pretrained(checkpoint)
+    tokenizer = checkpoints.tokenizer(checkpoint)
     window = Window.of(tokenizer, INPUT_TOKENS)
     if not t5_export.export(checkpoint, window, tokenizer.unk_token_id, folder):
         from ctranslate2.converters import TransformersConverter

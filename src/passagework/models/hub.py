@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from passagework.errors import InputError, UnreachableError, first_line
 from passagework.hashing import digest, file_digest
 from passagework.models import prepared
+from passagework.recipe import Server
 from passagework.workspace.files import write_text
 from passagework.workspace.manifest import Model
 
@@ -16,10 +17,10 @@ PINS = "models.json"
 _PINS = TypeAdapter(dict[str, Model])
 _OFFLINE = "On a closed network, use the caches that `passagework prepare` fills elsewhere."
 _ADAPTER = "adapter_config.json"
-# A static embedder may have only the second, and its weights in its first module's folder.
+# A static or two-tower embedder may have only the second, and its weights in a module's folder.
 _CONFIGS = ("config.json", "modules.json")
 _WEIGHTS = ("*.safetensors", "*.bin")
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "artifact.metadata"]
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "artifact.metadata", "README.md"]
 
 
 def pin(names: list[str], root: Path, *, save: bool = True) -> dict[str, Model]:
@@ -63,10 +64,11 @@ def _base(adapter_config: Path, root: Path) -> Model | None:
     return _resolve(name, root)
 
 
-def served(name: str, endpoint: str) -> Model:
+def served(name: str, server: Server) -> Model:
     """A server does not say which revision it runs, so only `name@tag` can mark a change."""
     plain, _, tag = name.partition("@")
-    return Model(name=plain, revision=f"served {tag}", endpoint=endpoint)
+    request = json.dumps(server.request, sort_keys=True) if server.request else ""
+    return Model(name=plain, revision=f"served {tag}", endpoint=str(server.url), request=request)
 
 
 def _ask_hub(name: str, root: Path) -> Model:
@@ -106,6 +108,11 @@ def is_at_hand(name: str, root: Path) -> bool:
     return bool(model and all(one.local or downloaded(one) for one in (model, model.base) if one))
 
 
+def on_disk(model: Model, root: Path) -> Path | None:
+    """The checkpoint's folder, if this machine has it."""
+    return root / Path(model.name).expanduser() if model.local else downloaded(model)
+
+
 def downloaded(model: Model) -> Path | None:
     """The checkpoint's folder, if the hub's cache has its weights."""
     folder = _cached(model.name, model.revision, _ADAPTER)
@@ -123,7 +130,7 @@ def _cached(repository: str, revision: str | None, *others: str) -> Path | None:
 
 
 def _has(folder: Path, weights: str) -> bool:
-    return any(folder.glob(weights)) or any(folder.glob(f"0_*/{weights}"))
+    return any(any(folder.glob(f"{module}{weights}")) for module in ("", "0_*/", "*_0_*/"))
 
 
 def download(model: Model, root: Path, *, weights: bool) -> Path:

@@ -1,6 +1,5 @@
 """Query to question (Q2Q): a language model turns keywords into one natural question."""
 
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -8,6 +7,7 @@ from importlib.resources import files
 
 from passagework.errors import UnreachableError
 from passagework.models import checkpoints, server
+from passagework.models.replies import query_in
 from passagework.models.runtime import Runtime
 from passagework.workspace.manifest import RewriterSpec
 
@@ -29,10 +29,9 @@ class Rewriter:
         self._answer = answer
 
     def __call__(self, prompt: str) -> str:
-        answer = re.sub(r"(?s)<think>.*?(</think>|$)", "", self._answer(prompt)).strip()
-        if not answer:
-            raise UnreachableError("the model gave no question")
-        return answer.splitlines()[0].strip(' "')
+        if question := query_in(self._answer(prompt)):
+            return question
+        raise UnreachableError("the model gave no question")
 
 
 def load_rewriter(spec: RewriterSpec, runtime: Runtime) -> Rewriter:

@@ -12,7 +12,7 @@ from passagework.workspace.files import install_once, user_cache
 from passagework.workspace.manifest import Model
 
 # Part of the converted copy's name: raise it when a conversion changes.
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)

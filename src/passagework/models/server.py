@@ -1,10 +1,13 @@
-"""Models behind an OpenAI-compatible server, such as vLLM."""
+"""Calling a model server: one with the OpenAI API, such as vLLM or llama.cpp, or TEI."""
 
+import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import PurePosixPath
 from typing import Any
 
 from passagework.errors import InputError, UnreachableError, first_line
@@ -15,17 +18,51 @@ from passagework.workspace.manifest import Model
 CONCURRENCY = 16
 _TIMEOUT_SECONDS = 300
 _RETRIES = 4
+_SHORTEST = 100
+_NO_CREDIT = "insufficient_quota"
+# vLLM refuses a long text with 400, TEI with 413 or 422, and llama.cpp with 400 or 500.
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|too long|too large to process|maximum (model|input) length"
+    r"|less than \d+ (tokens|characters)|allowed batch size|tokens per request",
+    re.IGNORECASE,
+)
+_WHAT_IS_ASKED = {"model", "messages", "prompt", "input", "inputs", "query", "documents", "texts"}
+# Of the servers that have asked for max_completion_tokens, the newer name of max_tokens.
+_RENAMING: set[Model] = set()
 
 
-class TooLongError(InputError):
-    """The server refused a request as invalid, which for a text usually means its length."""
+class RefusedError(InputError):
+    """The server turned a request down, and would again."""
+
+
+class TooLongError(RefusedError):
+    """The server may take a shorter text, or fewer."""
+
+
+def says_too_long(response: Any) -> bool:
+    status = response.status_code
+    return status == 413 or (status in (400, 422, 500) and bool(_TOO_LONG.search(response.text)))
+
+
+def _spare_retries(response: Any) -> None:
+    """The SDK retries every 429 and 5xx, even those that say why they will come again."""
+    if response.is_error:
+        response.read()
+        if response.status_code == 501 or says_too_long(response) or _NO_CREDIT in response.text:
+            response.headers["x-should-retry"] = "false"
 
 
 @cache
 def _client(endpoint: str, key: str) -> Any:
-    from openai import OpenAI
+    import openai
 
-    return OpenAI(base_url=endpoint, api_key=key, timeout=_TIMEOUT_SECONDS, max_retries=_RETRIES)
+    return openai.OpenAI(
+        base_url=endpoint,
+        api_key=key,
+        timeout=_TIMEOUT_SECONDS,
+        max_retries=_RETRIES,
+        http_client=openai.DefaultHttpxClient(event_hooks={"response": [_spare_retries]}),
+    )
 
 
 @contextmanager
@@ -37,33 +74,106 @@ def calling(model: Model) -> Iterator[Any]:
     try:
         # Never OPENAI_API_KEY, which would go to whichever server a recipe names.
         yield _client(model.endpoint, os.environ.get("PASSAGEWORK_API_KEY") or "none")
-    except (openai.APIConnectionError, openai.RateLimitError, openai.InternalServerError) as error:
+    except openai.APIStatusError as error:
+        raise _explained(where, error) from None
+    except openai.APIConnectionError as error:
         raise UnreachableError(f"{where} did not answer: {first_line(error)}") from None
-    except openai.BadRequestError as error:
-        raise TooLongError(f"{where} refused: {first_line(error)}") from None
-    except openai.APIError as error:
-        hint = " Set PASSAGEWORK_API_KEY." * isinstance(error, openai.AuthenticationError)
-        raise InputError(f"{where} refused: {first_line(error)}{hint}") from None
-    except (AttributeError, LookupError, TypeError):
+    except (openai.APIError, AttributeError, LookupError, TypeError):
         raise InputError(f"{where} does not answer as the OpenAI API does.") from None
 
 
-def check(model: Model) -> None:
+def _explained(where: str, error: Any) -> InputError:
+    status, body = error.status_code, error.body
+    said = body.get("message") if isinstance(body, dict) else body
+    words = f"{first_line(Exception(said or error)).rstrip('.')} (HTTP {status})."
+    if _NO_CREDIT in error.response.text:
+        return InputError(f"{where} says that the account has no quota left.")
+    if says_too_long(error.response):
+        return TooLongError(f"{where} refused: {words}")
+    if status == 429 or (status >= 500 and status != 501):
+        return UnreachableError(f"{where} did not answer: {words}")
+    if status not in (400, 422):
+        return InputError(
+            f"{where} refused: {words}{' Set PASSAGEWORK_API_KEY.' * (status == 401)}"
+        )
+    sent = json.loads(error.request.content or "{}").keys() - _WHAT_IS_ASKED
+    if named := sorted(sent & set(re.findall(r"\w+", words))):
+        return RefusedError(
+            f"{where} refused: {words} Give {named[0]} another value, or null to leave it out, "
+            "under this server's `request` in the recipe."
+        )
+    # Each server has its own words for a long text, and only a shorter one can tell.
+    return TooLongError(f"{where} refused: {words}")
+
+
+def fields(model: Model, **ours: Any) -> dict[str, Any]:
+    """Our fields for a request, with the recipe's over them."""
+    theirs = json.loads(model.request or "{}")
+    if "max_completion_tokens" in theirs:
+        ours.pop("max_tokens", None)
+    return {name: value for name, value in (ours | theirs).items() if value is not None}
+
+
+def beside_v1(model: Model, route: str) -> str:
+    return f"{str(model.endpoint).rstrip('/').removesuffix('/v1')}/{route}"
+
+
+def _offered(model: Model) -> tuple[list[str], bool]:
+    """The names that the server answers to, and whether it is TEI, which has no /models."""
+    import openai
+
     with calling(model) as client:
-        offered = [one.id for one in client.with_options(timeout=30, max_retries=1).models.list()]
-    if model.name not in offered:
+        client = client.with_options(timeout=30, max_retries=1)
+        with suppress(openai.NotFoundError):
+            return [one.id for one in client.models.list()], False
+        with suppress(openai.NotFoundError):
+            info = client.get(beside_v1(model, "info"), cast_to=object)
+            names = (
+                info["model_id"],
+                info.get("served_model_name"),
+                PurePosixPath(info["model_id"]).name,
+            )
+            return list(dict.fromkeys(filter(None, names))), True
+    raise InputError(f"{model.endpoint} lists no models. A server's URL usually ends in /v1.")
+
+
+@cache
+def is_tei(model: Model) -> bool:
+    return _offered(model)[1]
+
+
+def check(model: Model) -> None:
+    offered, _ = _offered(model)
+    if not {model.name, f"{model.name}:latest"} & set(offered):  # Ollama lists the tag.
         listed = ", ".join(offered[:5]) or "none"
         raise InputError(f"{model.endpoint} does not serve {model.name}. It serves: {listed}.")
 
 
 def chat(model: Model, prompt: str, *, deadline: float | None = None, **options: Any) -> list[str]:
     """The text of each choice. With a `deadline` in seconds, there is one attempt."""
-    with calling(model) as client:
-        if deadline:
-            client = client.with_options(timeout=deadline, max_retries=0)
-        messages = [{"role": "user", "content": prompt}]
-        reply = client.chat.completions.create(model=model.name, messages=messages, **options)
-        return [choice.message.content or "" for choice in reply.choices]
+    body = fields(model, messages=[{"role": "user", "content": prompt}], **options)
+    if model in _RENAMING and "max_tokens" in body:
+        body["max_completion_tokens"] = body.pop("max_tokens")
+    try:
+        with calling(model) as client:
+            if deadline:
+                client = client.with_options(timeout=deadline, max_retries=0)
+            body["model"] = model.name
+            choices = client.post("/chat/completions", body=body, cast_to=object)["choices"]
+            return [_text(choice["message"].get("content")) for choice in choices]
+    except RefusedError as error:
+        renamed = "max_tokens" in body and "max_completion_tokens" in str(error)
+        if isinstance(error, TooLongError) or not renamed:
+            raise
+    _RENAMING.add(model)
+    return chat(model, prompt, deadline=deadline, **options)
+
+
+def _text(content: Any) -> str:
+    """Content is text, null, or a list of parts."""
+    if isinstance(content, list):
+        content = "".join(part.get("text") or "" for part in content)
+    return (content or "").encode(errors="replace").decode()
 
 
 def fitted[T](ask: Callable[[str], T], text: str) -> tuple[T, bool]:
@@ -73,9 +183,22 @@ def fitted[T](ask: Callable[[str], T], text: str) -> tuple[T, bool]:
         try:
             return ask(text[:length]), length < len(text)
         except TooLongError:
-            if length < 400:
+            if length < _SHORTEST:
                 raise
             length //= 2
+
+
+def each_fitted[T](
+    ask: Callable[[Sequence[str]], list[T]], texts: Sequence[str]
+) -> list[tuple[T, bool]]:
+    """As `fitted`, for a route that takes many texts. A list that is refused is halved first."""
+    if len(texts) == 1:
+        return [fitted(lambda cut: ask([cut])[0], texts[0])]
+    try:
+        return [(answer, False) for answer in ask(texts)]
+    except TooLongError:
+        half = len(texts) // 2
+        return each_fitted(ask, texts[:half]) + each_fitted(ask, texts[half:])
 
 
 def concurrently[T, R](ask: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

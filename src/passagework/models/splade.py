@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from passagework.models.checkpoints import with_vocabulary
 from passagework.models.runtime import Runtime, in_batches, precision, quiet_transformers
 from passagework.models.window import Window
 from passagework.workspace.manifest import Model
@@ -21,7 +22,7 @@ class Splade:
         self._model = SparseEncoder(
             str(runtime.checkpoint(model)), device=device, model_kwargs={"dtype": precision(device)}
         )
-        self._window = Window.of(self._model.tokenizer, self._model.max_seq_length)
+        self._window = Window.of(with_vocabulary(self._model.tokenizer), self._model.max_seq_length)
 
     def encode(
         self, texts: Sequence[str], *, queries: bool

@@ -6,7 +6,7 @@ from typing import Any
 from tokenizers import Encoding, Tokenizer
 
 # Text past this many characters for each token of the window is cut off unread.
-_CHARS_PER_TOKEN = 40
+CHARS_PER_TOKEN = 40
 
 
 class Window:
@@ -22,13 +22,13 @@ class Window:
         return cls(tokenizer.backend_tokenizer.to_str(), length)
 
     def clip(self, text: str) -> str:
-        return text[: self.length * _CHARS_PER_TOKEN]
+        return text[: self.length * CHARS_PER_TOKEN]
 
     def encode(self, texts: Sequence[str]) -> tuple[list[Encoding], list[bool]]:
         """Each text's tokens, and whether it was truncated."""
         encodings = self.tokenizer.encode_batch([self.clip(text) for text in texts])
         return encodings, [
-            bool(encoding.overflowing) or len(text) > self.length * _CHARS_PER_TOKEN
+            bool(encoding.overflowing) or len(text) > self.length * CHARS_PER_TOKEN
             for encoding, text in zip(encodings, texts, strict=True)
         ]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from passagework.build.signal import Signal
 from passagework.errors import InputError
 from passagework.models import roles, server
 from passagework.models.context_writer import write_line
+from passagework.models.degenerate import Watch
 from passagework.models.runtime import Runtime
 from passagework.recipe import Recipe
 from passagework.settings import Key, Name, Settings
@@ -50,7 +52,10 @@ def writing(recipe: Recipe, setup: Setup) -> list[Job]:
         return {"line": write_line(model, *about, row["text"])}
 
     def load(runtime: Runtime, _: ExitStack) -> Encoder:
-        return lambda rows: server.concurrently(write, rows)
+        watch = Watch(
+            model, "line", lambda texts: [write_line(model, "", "", "", t) for t in texts]
+        )
+        return lambda rows: watch.passed(server.concurrently(write, rows), itemgetter("line"))
 
     job = Job(_LINES, (model,), model, load, tables.sql_file("checks/contexts"), NAME)
     own: Row = {"sees": _in_their_documents, "pending": "stages/pending_contexts"}

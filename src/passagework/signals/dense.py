@@ -24,7 +24,8 @@ from passagework.errors import InputError
 from passagework.hashing import digest
 from passagework.indexes.faiss_index import FaissIndex
 from passagework.indexes.ranked import Ranked, ranked
-from passagework.models.embedder import EmbedderSpec, embedder_spec, load_embedder
+from passagework.models import hub, prefixes
+from passagework.models.embedder import EmbedderSpec, embedder_spec, has_two_sides, load_embedder
 from passagework.models.memo import memo
 from passagework.models.roles import MUCH_NOT_ENGLISH, Role
 from passagework.models.runtime import Runtime
@@ -184,6 +185,40 @@ def _jobs(recipe: Recipe, setup: Setup) -> list[Job]:
     return _of_passages(recipe, setup) + _of_queries(recipe, setup)
 
 
+def _spec(given: Embedder, model: Model, root: Path) -> EmbedderSpec:
+    """A prefix that a release newly knows of must not have a whole corpus embedded again."""
+    spec = embedder_spec(model, given.query_prefix, given.passage_prefix)
+    is_new = spec.passage_prefix != given.passage_prefix
+    if is_new and _EMBEDDINGS.open(root / "cache", model, None).parts():
+        return EmbedderSpec(model=model, query_prefix=given.query_prefix, passage_prefix=None)
+    return spec
+
+
+def _doubts(build: Build, job: Job) -> Iterator[str]:
+    """Reasons to think that the stored vectors are not what the model was meant to give."""
+    if not (spec := EMBEDDERS.of(build.setup).get(job.target)):
+        return
+    name, (query, passage) = job.model.name, prefixes.known(job.model)
+    if passage and spec.passage_prefix is None:
+        yield (
+            f"The passages were embedded without the prefixes that {name} wants. To embed them "
+            f"again, give it query_prefix: {query!r} and passage_prefix: {passage!r} in "
+            "embed.model."
+        )
+    if job.model.endpoint or not (folder := hub.on_disk(job.model, build.workspace.root)):
+        return
+    if spec.query_prefix is None and (quoted := prefixes.on_card(folder)):
+        yield (
+            f"The card of {name} quotes the prefix {quoted!r}, but none is used. Set its "
+            'query_prefix and passage_prefix in embed.model as the card says, or to "".'
+        )
+    if build.plan.parent and build.plan.parent.format_version == 1 and has_two_sides(folder):
+        yield (
+            f"The release before this one gave wrong vectors for {name}. To embed the passages "
+            "again, write its query_prefix and passage_prefix in embed.model."
+        )
+
+
 def _warn_of_other_languages(build: Build, job: Job, db: tables.Database) -> None:
     """A recipe whose `language` is not English has had its warning already."""
     share = tables.scalar(db, "SELECT avg((language != 'en')::INTEGER) FROM passages") or 0
@@ -201,6 +236,8 @@ class _Indexer(FaissIndexer):
     def make_keys(self, build: Build, db: tables.Database) -> bool:
         job, model = self.job, self.job.cache(build).folder.name
         _warn_of_other_languages(build, job, db)
+        for doubt in _doubts(build, job):
+            build.warn(doubt)
         made_from = [build.inputs["passages.parquet"]]
         made_from += [digest(doc2query.view_kept(build, db))] if job.after else []
         made_from += [tables.fingerprint(db, "FROM contexts")] if job.sees else []
@@ -239,10 +276,7 @@ class _Dense(Signal):
         return {_ROLE: [one.name for one in SETTINGS.of(recipe).used]}
 
     def pin(self, recipe: Recipe, models: Mapping[str, Model], root: Path) -> dict[str, Any]:
-        specs = {
-            one.label: embedder_spec(models[one.name], one.query_prefix, one.passage_prefix)
-            for one in SETTINGS.of(recipe).used
-        }
+        specs = {one.label: _spec(one, models[one.name], root) for one in SETTINGS.of(recipe).used}
         navigator = _navigator(recipe, models.get(recipe.navigate.model or ""), specs, root)
         return {EMBEDDERS.name: specs, "navigator": navigator}
 

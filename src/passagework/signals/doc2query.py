@@ -16,7 +16,7 @@ from passagework.build.job_stages import model_stage
 from passagework.build.signal import Signal
 from passagework.hashing import digest
 from passagework.models import roles
-from passagework.models.doc2query import GeneratorSpec, default_prompt, load_generator
+from passagework.models.doc2query import GeneratorSpec, default_prompt, load_generator, watched
 from passagework.models.memo import Answer, Memos, memo
 from passagework.models.rerankers import load_reranker
 from passagework.models.runtime import Runtime
@@ -72,7 +72,8 @@ def generating(recipe: Recipe, setup: Setup) -> list[Job]:
 
     def load(runtime: Runtime, stack: ExitStack) -> Encoder:
         generator = stack.enter_context(closing(load_generator(spec, runtime)))
-        return lambda rows: (expansion._asdict() for expansion in generator.generate(texts(rows)))
+        generate = watched(generator, spec.model)
+        return lambda rows: (expansion._asdict() for expansion in generate(texts(rows)))
 
     job = Job(_EXPANSIONS, (spec,), spec.model, load, tables.sql_file("checks/expansions"), NAME)
     job = job._replace(tier=Tier.GENERATED, title="Doc2query", off="expand.enabled: false")
@@ -114,7 +115,8 @@ def view_kept(build: Build, db: tables.Database) -> str:
         for keys in ("generated_keys", "scored_keys"):
             db.execute(f"DELETE FROM {keys} WHERE key IN (SELECT key FROM skipped)")
     keep = SETTINGS.of(build.recipe).keep if scorer else 1
-    db.execute(tables.sql_file("stages/keep_queries").format(keep=float(keep)))
+    chats = bool(generator and generator.model.endpoint)
+    db.execute(tables.sql_file("stages/keep_queries").format(keep=float(keep), chats=chats))
     return tables.fingerprint(db, "FROM expansions")
 
 

@@ -30,6 +30,8 @@ class Model(Stored, frozen=True):
     """What this one is a LoRA adapter for."""
     endpoint: str | None = None
     """The server that runs it, if it does not run here."""
+    request: str = Field(default="", exclude_if=lambda given: not given)
+    """The recipe's own fields for each request to the server, as JSON."""
 
 
 class RewriterSpec(Stored, frozen=True):

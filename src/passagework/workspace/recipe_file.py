@@ -2,6 +2,7 @@
 
 import difflib
 import io
+import json
 import re
 from collections.abc import Iterable
 from importlib.resources import files
@@ -17,6 +18,9 @@ from passagework.settings import SHORT
 
 PRESETS = ("lexical", "cpu", "gpu")
 _MAX_BYTES = 1 << 20
+# A server's `request` has no model to convert it, and is sent as JSON.
+_REQUEST = "request"
+_LITERAL = re.compile(r"(?i)true|false|null|~|-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[+-]?[0-9]+)?|")
 _HEADER = "# Passagework recipe. Relative paths start at this folder. Edit it, then build.\n"
 
 
@@ -33,7 +37,18 @@ class _Loader(yaml.BaseLoader):
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
             seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        typed = {key.value: _typed(value) for key, value in node.value if key.value == _REQUEST}
+        return super().construct_mapping(node, deep) | typed
+
+
+def _typed(node: Any) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        return {str(key.value): _typed(value) for key, value in node.value}
+    if isinstance(node, yaml.SequenceNode):
+        return [_typed(value) for value in node.value]
+    if node.style or not _LITERAL.fullmatch(node.value):
+        return node.value
+    return json.loads(node.value.lower().strip("~") or "null")
 
 
 def _parse(text: str | bytes, where: str) -> Any:
@@ -70,7 +85,10 @@ def apply(settings: dict[str, Any], assignments: Iterable[str]) -> None:
             if not isinstance(section, dict):
                 raise InputError(f"--set {key}: {parent} has no keys under it.")
         structured = re.match(r"\s*[\[{\"']|(null|~|)$", value)
-        section[last] = _parse(value, f"--set {key}") if structured else value
+        if _REQUEST in key.strip().split(".") and (structured or _LITERAL.fullmatch(value)):
+            section[last] = _parse(f"{_REQUEST}: {value}", f"--set {key}")[_REQUEST]
+        else:
+            section[last] = _parse(value, f"--set {key}") if structured else value
 
 
 def changed(recipe: Recipe, assignments: Iterable[str], where: str = "The recipe") -> Recipe:
