@@ -39,6 +39,9 @@ check-cluster: $(READY) $(PROGRAMS)
 lock: $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.12 --all-extras --no-header \
 		--no-annotate --output-file requirements.lock pyproject.toml
+	$(UV) pip compile --quiet --universal --python-version 3.12 --group serving --no-header \
+		--no-annotate --constraint requirements.lock --output-file requirements-serving.lock
+	grep '^pyserini==' requirements.lock >>requirements-serving.lock
 
 $(PROGRAMS):
 	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge \

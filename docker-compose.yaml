@@ -10,6 +10,7 @@ x-airflow: &airflow
   restart: unless-stopped
   environment:
     AIRFLOW__API__BASE_URL: http://127.0.0.1:${PASSAGEWORK_PORT:-8080}
+    AIRFLOW__API__INSTANCE_NAME: Passagework
     AIRFLOW__CELERY__BROKER_URL_CMD: >-
       sh -c 'printf redis://:%s@redis/0 "$$(cat /secrets/redis)"'
     AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION: "false"

@@ -1,8 +1,8 @@
 """Build a snapshot from the workspace's sources, and publish it if it is sound and no worse.
 
-Only what changed is parsed, chunked, expanded and embedded. The details of the task `finish` link
-to the report and the Data Docs. A first build takes several runs, each started by the last one's
-`finish`: one publishes the words, and each later one adds models' outputs.
+A snapshot is one complete version of the search indexes. Only what changed is read and embedded
+again. A first build takes several runs, each started by the one before: the first publishes a
+keyword index, and each later one adds a model.
 
 - **Green at `publish`:** a snapshot was published, and the asset has an event. The log and the
   event give the verdict: no worse, or not known. Stages that the recipe turns off are skipped.
@@ -36,10 +36,15 @@ def build_dag(workspace: Workspace) -> DAG:
             False,
             "boolean",
             "Full rebuild",
-            "Reread and reindex everything. Model outputs are kept.",
+            "Reread and reindex everything, even files that look unchanged. Use it, for example, "
+            "after a restore that kept the files' old dates. No model's work is repeated.",
         ),
         "publish_anyway": field(
-            False, "boolean", "Publish anyway", "Publish even if validation or the gate objects."
+            False,
+            "boolean",
+            "Publish anyway",
+            "Serve the new snapshot even if it fails a check or ranks worse than the current one. "
+            "Use it, for example, when you have removed many documents on purpose.",
         ),
     }
     with workspace.dag(

@@ -25,13 +25,19 @@ from passagework_wiring.workspace import Workspace, workspaces
 def candidate_dag(workspace: Workspace) -> DAG:
     params = {
         "settings": field(
-            None, "array", "Settings", "To start a candidate: one KEY=VALUE on each line."
+            None,
+            "array",
+            "Settings",
+            "To start a candidate, write each key that differs from the recipe on its own line, "
+            "such as embed.model=intfloat/e5-small-v2. Leave this empty to go on building the "
+            "candidate that you started earlier.",
         ),
         "minutes": field(
             None,
             "number",
             "Minutes",
-            "This run's time for models. If empty: the recipe's budget.minutes.",
+            "This run stops its models after this many minutes, such as 120, and the next run "
+            "goes on from there. If this is empty, the recipe's budget.minutes is used.",
             minimum=0,
         ),
     }

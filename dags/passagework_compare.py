@@ -25,7 +25,8 @@ def compare_dag(workspace: Workspace) -> DAG:
             ["chunk.max_words=120", "chunk.unit=document"],
             "array",
             "Variants",
-            "One on each line: KEY=VALUE, or several with spaces between them. "
+            "Each line is one variant of the recipe to build and score, such as "
+            "chunk.max_words=120. To change several keys in one variant, put spaces between them. "
             "Put quotes around a value that has spaces.",
             minItems=1,
         )

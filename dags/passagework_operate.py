@@ -1,6 +1,6 @@
 """Roll back, release a rollback, publish a refused snapshot, or settle the candidate recipe.
 
-Trigger this DAG and choose from its form. `passagework status` lists the kept snapshots.
+Trigger this DAG and choose from its form. A snapshot is one complete version of the search indexes.
 The asset has an event if the served snapshot changes.
 """
 
@@ -12,7 +12,7 @@ from airflow.sdk import DAG
 # Airflow puts only the top of its DAGs folder on the path, and this file may lie deeper.
 sys.path.append(str(Path(__file__).parent))
 
-from passagework_wiring.forms import field
+from passagework_wiring.forms import choice, field
 from passagework_wiring.operators import Announce, Step
 from passagework_wiring.workspace import Workspace, workspaces
 
@@ -27,19 +27,19 @@ ACTIONS = {
 
 def operate_dag(workspace: Workspace) -> DAG:
     params = {
-        "action": field(
-            "rollback",
-            "string",
+        "action": choice(
+            ACTIONS,
             "Action",
-            "After a rollback, builds publish nothing until you release it.",
-            enum=list(ACTIONS),
-            values_display=ACTIONS,
+            "Choose what this run does. For example, roll back to serve the last snapshot again. "
+            "Builds then publish nothing until you come back and release the rollback.",
         ),
         "snapshot": field(
             None,
             "string",
             "Snapshot",
-            "If empty: the one before the current, or the last that was refused.",
+            "Name the snapshot to roll back to or to publish, such as 00007-20260105-020000. The "
+            "report lists them under History. If this is empty, a rollback goes back one "
+            "snapshot, and publishing takes the last one that was refused.",
         ),
     }
     with workspace.dag("operate", __doc__, schedule=None, params=params) as dag:

@@ -17,10 +17,17 @@ from passagework_wiring.forms import field
 from passagework_wiring.operators import Announce, Step
 from passagework_wiring.workspace import Workspace, workspaces
 
+WARNING = (
+    "A purge cannot be undone. It removes every snapshot that held these documents, so you can no "
+    "longer roll back to those. Write one document id on each line, as search shows it, such as "
+    "staff/ada.pdf. Your source files are not touched, and later builds leave these documents out."
+)
+_BOLD = f"**{WARNING.replace('.', '.**', 1)}"
+
 
 def purge_dag(workspace: Workspace) -> DAG:
     params = {
-        "docids": field([], "array", "Document ids", "One on each line, as search shows them.")
+        "docids": field([], "array", "Documents to erase for good", WARNING, description_md=_BOLD)
     }
     # One run may wait hours for a build, and must not keep the next from hiding its documents.
     with workspace.dag("purge", __doc__, schedule=None, params=params, max_active_runs=16) as dag:

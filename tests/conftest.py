@@ -53,5 +53,13 @@ def data():
 
 
 @pytest.fixture
+def browser(tmp_path):
+    from browsing import chromium
+
+    with chromium(tmp_path / "chromium") as opened:
+        yield opened
+
+
+@pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)

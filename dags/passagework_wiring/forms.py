@@ -1,4 +1,4 @@
-"""The fields of the DAGs' forms."""
+"""The fields of the DAGs' forms. Each says in whole sentences what it is for, with an example."""
 
 from typing import Any
 
@@ -10,3 +10,13 @@ def field(default: Any, kind: str, title: str, description: str, **limits: Any) 
     limits |= {"items": {"type": "string"}} if kind == "array" else {}
     types = ["null", kind] if default is None else kind
     return Param(default, type=types, title=title, description=description, **limits)
+
+
+def required(title: str, description: str) -> Param:
+    return Param(type="string", minLength=1, title=title, description=description)
+
+
+def choice(choices: dict[str, str], title: str, description: str) -> Param:
+    """The first is the default. The values are what the form shows."""
+    shown = {"enum": list(choices), "values_display": choices}
+    return field(next(iter(choices)), "string", title, description, **shown)

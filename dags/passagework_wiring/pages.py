@@ -4,28 +4,24 @@ import json
 from typing import Any
 
 from airflow.sdk import BaseOperatorLink, Context
-from airflow.sdk.configuration import conf
 from airflow.sdk.exceptions import DagRunTriggerException
 
 from .operators import Step  # noqa: TID251
-
-
-def _url(dag_id: str, page: str) -> str:
-    return f"{conf.get('api', 'base_url', fallback='').rstrip('/')}/passagework/{dag_id}/{page}"
+from .workspace import page_url  # noqa: TID251
 
 
 class ReportLink(BaseOperatorLink):
     name = "Report"
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:
-        return _url(operator.dag_id, "report")
+        return page_url(operator.dag_id, "report")
 
 
 class DataDocsLink(BaseOperatorLink):
     name = "Data Docs"
 
     def get_link(self, operator: Any, *, ti_key: Any) -> str:
-        return _url(operator.dag_id, f"data_docs/{operator.snapshot_id}/index.html")
+        return page_url(operator.dag_id, f"data_docs/{operator.snapshot_id}/index.html")
 
 
 class Finish(Step):

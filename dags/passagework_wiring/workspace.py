@@ -8,9 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from airflow.sdk import DAG, Asset
+from airflow.sdk.configuration import conf
 
 from . import notices, registry  # noqa: TID251
 from .settings import Settings, parse, read_settings  # noqa: TID251
+
+
+def page_url(dag_id: str, page: str) -> str:
+    """Of a page that the plugin serves."""
+    return f"{conf.get('api', 'base_url', fallback='').rstrip('/')}/passagework/{dag_id}/{page}"
 
 
 @dataclass(frozen=True)
@@ -32,11 +38,14 @@ class Workspace:
         facts = f"Workspace: `{self.path}`\n\nAsset: `{self.asset.uri}`\n\n"
         if self.problem:
             facts += f"**Builds fail until this is fixed:** `{self.problem}`\n\n"
+        build = registry.dag_id(self.name, "build")
+        report, checks = page_url(build, "report"), page_url(build, "data_docs")
+        links = f"**[Report]({report})** · **[Data Docs]({checks})**"
         failing = self.settings.on_failure
         return DAG(
             registry.dag_id(self.name, kind),
             description=doc.partition("\n")[0],
-            doc_md=f"{doc}\n{facts}",
+            doc_md=f"{links}\n\n{doc}\n{facts}",
             tags={"passagework", self.name[:100]},
             catchup=False,
             default_args={

@@ -57,6 +57,11 @@ def report_failure(error: Exception) -> tuple[str, int]:
         message = str(error)
     elif full:
         message = "The disk is full. Free some space and run again: finished work is kept."
+    elif isinstance(error, ModuleNotFoundError):
+        message = (
+            f"This needs the module {error.name}, which is not installed. An installation for "
+            "serving can only search. For the rest, run `pip install .` in Passagework's folder."
+        )
     elif isinstance(error, OSError):
         message = str(error)
     else:

@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -103,7 +104,10 @@ def test_every_dag_is_documented_and_bounded(dags):
         assert dag["path"] in dag["doc"] and not dag["catchup"]
         assert dag["max_active_runs"] == (16 if kind.endswith(".purge") else 1)
         for param in dag["params"].values():
-            assert param["description"] and param["schema"]["type"] and param["schema"]["title"]
+            assert param["schema"]["type"] and param["schema"]["title"]
+            assert re.search("such as|[Ff]or example", said := param["description"])
+            assert min(len(sentence.split()) for sentence in said.split(". ")) >= 5
+            assert not kind.endswith(".train") or said.startswith(("For ", "Choose"))
         for name, task in dag["tasks"].items():
             assert task["doc"] and task["timeout"] > 0 and not task["templated"]
             assert (task["retries"] == 0) == (name == "operate")

@@ -1,12 +1,14 @@
 """Publishing to a real S3 server on loopback, and a search server that follows it."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -18,6 +20,7 @@ from tasks_to_learn import part_numbers, train
 import passagework
 from passagework.errors import PassageworkError
 from passagework.hashing import file_digest
+from passagework.indexes.java import java_home
 from passagework.mirror.following import Follower
 from passagework.serving.tools import Tools
 from passagework.workflows import purge
@@ -73,8 +76,8 @@ def bucket(endpoint, monkeypatch, request):
 
 
 @contextmanager
-def following(folder, url):
-    command = [sys.executable, "-m", "passagework", "serve", folder, "--follow", url, "--port", "0"]
+def following(folder, url, python=sys.executable):
+    command = [python, "-m", "passagework", "serve", folder, "--follow", url, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = server.stdout.readline().strip()
@@ -202,3 +205,50 @@ def test_a_purge_reaches_the_store_and_a_follower(project, bucket, tmp_path):
     stored = {path.rpartition("/")[2] for path in bucket.find(f"{bucket.url}/files")}
     assert stored <= {file_digest(path) for path in project.root.rglob("*") if path.is_file()}
     assert not files_yielding(project.root, ["zorblax"])
+
+
+def test_a_light_installation_serves_the_default_models(project, bucket, tmp_path, monkeypatch):
+    if not (light := os.environ.get("PASSAGEWORK_SERVING_ONLY")):
+        pytest.skip("set PASSAGEWORK_SERVING_ONLY to an environment made for serving")
+    url, python, query = f"{bucket.url}/zoo", f"{light}/bin/python", "what do sea giants eat"
+    settings = *PLAIN, "expand.enabled=false", f"publish.url={url}"
+    project.write(ANIMALS).init(*settings, preset="cpu").build()
+    expected = project.search(query, system="hybrid+rerank")
+    held = {path.name for path in Path(light).glob("lib/*/site-packages/*")}
+    assert "duckdb" in held and not held & {"airflow", "torch", "great_expectations"}
+
+    def bare_host():
+        monkeypatch.setenv("JAVA_HOME", str(java_home()))
+        monkeypatch.setenv("PASSAGEWORK_CACHE", str(tmp_path / "cache"))
+
+    def refusal(*arguments):
+        line = [python, "-m", "passagework", *arguments]
+        return subprocess.run(line, capture_output=True, text=True).stderr
+
+    bare_host()
+    assert "prepare DIR --serving" in refusal("search", project.root, query)
+    assert "can only search" in refusal("build", project.root, "--full")
+    monkeypatch.delenv("PASSAGEWORK_CACHE")
+    assert project.run("prepare", "--serving").out.count("Packed") == 2
+    bare_host()
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with following(tmp_path / "copy", url, python) as client:
+        hits = client.post("/search", json={"query": query, "system": "hybrid+rerank"}).json()[
+            "hits"
+        ]
+        assert [(h["docid"], h["score"]) for h in hits] == [(h.docid, h.score) for h in expected]
+        for route, body in {
+            "search": {"query": '"barn owl" whlae', "brief": True, "filters": {"docid": "owl"}},
+            "retrieve": {"query": "owl"},
+            "read": {"docid": "owl"},
+            "grep": {"pattern": "ow+l", "regex": True},
+            "browse": {"path": "corpus.jsonl"},
+            "get_document": {"docid": "owl"},
+            "query_reports": {"sql": "SELECT docid FROM documents"},
+        }.items():
+            reply = client.post(f"/{route}", json=body)
+            assert reply.status_code == 200 and "owl" in reply.text, reply.text
+        assert client.get("/health").json()["status"] == "ok"
+    parts = Path(light), java_home(), tmp_path / "cache", tmp_path / "copy" / "converted"
+    files = (path for part in parts for path in part.rglob("*") if not path.is_symlink())
+    assert sum(path.stat().st_size for path in files) < 1.5e9

@@ -1,7 +1,4 @@
 import json
-import os
-import shutil
-import subprocess
 
 import duckdb
 import lxml.html
@@ -78,21 +75,11 @@ def nights(tmp_path_factory, hostile):
 
 
 @pytest.fixture
-def browse(tmp_path):
+def browse(browser):
     """Opens a file in Chromium, and gives the page as it stands once any script has run."""
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
-    flags = [
-        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-        *("--disable-background-networking", "--disable-component-update"),
-        *(["--no-sandbox"] if os.geteuid() == 0 else []),
-        f"--user-data-dir={tmp_path / 'chromium'}",
-    ]
 
     def page(path):
-        command = [chromium, *flags, "--dump-dom", path.as_uri()]
-        done = subprocess.run(
-            command, capture_output=True, encoding="utf-8", timeout=60, check=True
-        )
-        return lxml.html.document_fromstring(done.stdout)
+        browser.get(path.as_uri())
+        return lxml.html.document_fromstring(browser.page_source)
 
     return page

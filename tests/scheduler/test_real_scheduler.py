@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -15,9 +14,6 @@ from urllib.request import Request, urlopen
 import psutil
 import pytest
 from scheduler.running_airflow import RunningAirflow, free_port, wait_for
-from selenium import webdriver
-from selenium.common import StaleElementReferenceException
-from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 from passagework.cli.main import main
@@ -215,39 +211,40 @@ def test_the_forms_purge_and_build_a_candidate(airflow, scheduled, handbook, cap
     assert_lease_is_free(handbook)
 
 
-@pytest.fixture
-def browser(tmp_path, monkeypatch):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    driver = shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("chromium and chromedriver are not on PATH")
-    monkeypatch.setenv("SE_OFFLINE", "true")
-    monkeypatch.setenv("SE_AVOID_STATS", "true")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    flags = (
-        "headless disable-gpu disable-quic no-first-run disable-background-networking "
-        "disable-component-update disable-sync disable-dev-shm-usage window-size=1500,900"
-    )
-    for flag in [*flags.split(), f"user-data-dir={tmp_path}"]:
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
+def log_in(browser, airflow, path):
+    browser.get(airflow.printed["Address"] + path)
+    browser.element("//input[@name='username']").send_keys(airflow.printed["Username"])
+    browser.element("//input[@name='password']").send_keys(airflow.printed["Password"], "\n")
+
+
+def test_a_newcomer_finds_the_pages_and_is_warned_of_a_purge(browser, airflow, scheduled):
+    def framed(text):
+        browser.switch_to.frame(browser.element("//iframe"))
+        return browser.element(f"//*[contains(text(), '{text}')]")
+
+    log_in(browser, airflow, "/passagework/passagework.handbook.build/report")
+    browser.element("//b[contains(., 'Serving 0')]")
+    browser.get(f"{airflow.printed['Address']}/passagework/passagework.stuck.build/report")
+    browser.element("//p[contains(., 'There is no such page')]")
+
+    browser.get(f"{airflow.printed['Address']}/dags/passagework.handbook.purge")
+    for tab, text in (("report", "Serving 0"), ("data_docs", "checks of snapshot")):
+        browser.element(f"//a[contains(@href, 'purge/plugin/{tab}')]").click()
+        framed(text)
+        browser.switch_to.default_content()
+    browser.element("//button[@data-testid='trigger-dag-button']").click()
+    browser.element("//strong[. = 'A purge cannot be undone.']")
+
+    browser.get(airflow.printed["Address"])
+    browser.element("//a[@href='/plugin/passagework']").click()
+    framed("Workspaces")
+    browser.element("//li[b = 'handbook']/a[. = 'Data Docs']").click()
+    browser.element("//h1[. = 'Data Docs']")
 
 
 def test_a_user_triggers_a_full_rebuild_from_its_form(browser, airflow, scheduled, handbook):
-    def element(xpath, seconds=60):
-        def visible(_):
-            return next((e for e in browser.find_elements(By.XPATH, xpath) if e.is_displayed()), 0)
-
-        return WebDriverWait(browser, seconds, 1, [StaleElementReferenceException]).until(visible)
-
-    before = handbook.current().snapshot_id
-    browser.get(f"{airflow.printed['Address']}/dags/passagework.handbook.build")
-    element("//input[@name='username']").send_keys(airflow.printed["Username"])
-    element("//input[@name='password']").send_keys(airflow.printed["Password"], "\n")
+    before, element = handbook.current().snapshot_id, browser.element
+    log_in(browser, airflow, "/dags/passagework.handbook.build")
     element("//button[@data-testid='trigger-dag-button']").click()
     element("//*[contains(text(), 'Reread and reindex everything')]")
     element("//label[.//input[@name='element_full']]").click()

@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from passagework.errors import InputError, PassageworkError
+from passagework.mirror.sending import send
 from passagework.recipe import Recipe
 from passagework.terminal import one_line, table
 from passagework.workflows import doctor as checks
@@ -15,7 +16,11 @@ from passagework.workspace.root import Workspace
 
 def prepare(arguments: Namespace) -> None:
     recipes, root = _wanted(arguments)
-    print(table(list(fetch(recipes, root))))
+    if arguments.serving and not arguments.directory:
+        raise InputError("--serving packs models into a workspace, so name one.")
+    print(table(list(fetch(recipes, root, serving=arguments.serving))))
+    if arguments.serving:
+        send(workspace := Workspace(root), workspace.recipe().publish)
 
 
 def doctor(arguments: Namespace) -> None:

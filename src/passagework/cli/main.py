@@ -269,6 +269,10 @@ def _parser() -> argparse.ArgumentParser:
         machine.add_argument(
             "--set", metavar="KEY=VALUE", action="append", default=[], help="change a recipe key"
         )
+        if name == "prepare":
+            machine.add_argument(
+                "--serving", action="store_true", help="pack the models for a light server in DIR"
+            )
 
     airflow = command("airflow", "scheduler", "run a local Airflow with its UI, on loopback", "+")
     airflow.add_argument("--port", type=int, default=8080, metavar="N")

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import ir_measures
-
 PRIMARY, FIRST = "nDCG@10", "Success@1"
 MEASURES = (PRIMARY, "RR@10", "AP", "R@100", FIRST)
 # These score passages, as answers.py defines.
@@ -15,6 +13,8 @@ class Scorer:
     """Scores rankings of one query."""
 
     def __init__(self, qrels: Mapping[str, int], measures: Sequence[str] = MEASURES) -> None:
+        import ir_measures  # A server reads this module's names, and need not have it.
+
         self._measures = measures
         # trec_eval holds ids as C strings, so it gets numbers in their place.
         self._numbers = {docid: f"j{number}" for number, docid in enumerate(qrels)}

@@ -23,6 +23,8 @@ from passagework.workspace.files import install_once, remove_tree, user_cache
 
 _VERSION = 21
 _JVM = "lib/jvm"
+# The JDK's other dependencies are for drawing, printing and sound, and would double its size.
+_PACKAGES = ("openjdk", "libzlib", "libstdcxx", "libgcc", "libcxx")
 _JAR, _ARCHIVE = "passagework.jar", "classes.jsa"
 _SOURCES = Path(str(files("passagework"))) / "include" / "java"
 _BRIEF = (
@@ -67,9 +69,11 @@ def _install(folder: Path) -> None:
         machine = rattler.VirtualPackage.detect()
         specs = [f"openjdk {_VERSION}.*"]
         records = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
-        await rattler.install(records, target_prefix=folder, show_progress=False)
+        wanted = [one for one in records if one.name.normalized.startswith(_PACKAGES)]
+        await rattler.install(wanted, folder, cache_dir=downloads, show_progress=False)
 
-    say(f"Installing Java {_VERSION} from conda-forge into {folder.parent} (240 MB, once).")
+    say(f"Installing Java {_VERSION} from conda-forge into {folder.parent} (once).")
+    downloads = folder / "downloads"
     try:
         asyncio.run(install())
     except Exception as error:
@@ -77,6 +81,9 @@ def _install(folder: Path) -> None:
             f"Cannot install Java ({first_line(error)}). Set JAVA_HOME to JDK {_VERSION} or later, "
             "or use the cache that `passagework prepare` fills on a connected machine."
         ) from None
+    for unused in (downloads, folder / _JVM / "jmods"):
+        remove_tree(unused)
+    (folder / _JVM / "lib" / "src.zip").unlink(missing_ok=True)
 
 
 def _class_path(home: Path) -> list[Path]:

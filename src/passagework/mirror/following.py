@@ -2,15 +2,24 @@
 
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 from passagework.errors import InputError, PassageworkError, UnreachableError, first_line
 from passagework.hashing import file_digest
 from passagework.mirror.store import Listing, Store
+from passagework.models.runtime import PACKED
 from passagework.progress import say
 from passagework.reports import database, facts
 from passagework.workspace import checksums, newer_fields
-from passagework.workspace.files import remove_tree, replacing, share, sync, write_text
+from passagework.workspace.files import (
+    install_once,
+    remove_tree,
+    replacing,
+    share,
+    sync,
+    write_text,
+)
 from passagework.workspace.root import FOLLOWED, RECIPE, Workspace, workspace_path
 from passagework.workspace.snapshot import Snapshot, is_being_read, reader_marks
 
@@ -53,6 +62,7 @@ class Follower:
         workspace = Workspace(self._root)
         self._fetch_missing(listing, "purges/orders/")
         self._fetch_snapshot(workspace, listing)
+        self._renew_packed(listing)
         receipts = (name for name in listing.files if name.startswith("purges/receipts/"))
         if not all((self._root / name).exists() for name in receipts):
             self._drop_outdated_facts(workspace, listing)
@@ -80,6 +90,21 @@ class Follower:
             newer_fields.forget(workspace, listing.snapshot_id)
         elif not path.exists() or file_digest(path) != checksum:
             self._fetch(checksum, path)
+
+    def _renew_packed(self, listing: Listing) -> None:
+        """A model's folder appears whole, since a search may look for it at any moment."""
+        listed = {name.split("/")[1] for name in listing.files if name.startswith(f"{PACKED}/")}
+
+        def fill(prefix: str, folder: Path) -> None:
+            for name, checksum in listing.files.items():
+                if name.startswith(prefix):
+                    self._fetch(checksum, folder / name.removeprefix(prefix))
+
+        for model in listed:
+            install_once(self._root / PACKED / model, partial(fill, f"{PACKED}/{model}/"))
+        for folder in self._root.glob(f"{PACKED}/*"):
+            if folder.name not in listed:
+                remove_tree(folder)
 
     def _fetch_missing(self, listing: Listing, prefix: str) -> None:
         """From the end, since a server looks only for a journal's next number."""

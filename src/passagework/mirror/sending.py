@@ -7,6 +7,7 @@ from passagework import progress
 from passagework.errors import InputError, PassageworkError
 from passagework.hashing import file_digest
 from passagework.mirror.store import Listing, Store
+from passagework.models.runtime import PACKED
 from passagework.recipe import Publish, Recipe
 from passagework.reports import facts
 from passagework.workspace import newer_fields, trained
@@ -55,6 +56,7 @@ def _listing(workspace: Workspace, move: Move) -> Listing:
     built = list(filter(facts.is_of_builds, facts.finished_files(workspace)))
     built += filter(Path.exists, [newer_fields.path_of(workspace, move.snapshot_id)])
     models = _trained_files(workspace, move.snapshot_id)
+    models += filter(Path.is_file, sorted(workspace.root.glob(f"{PACKED}/[!.]*/**/*")))
     purges = [*workspace.purges.files("orders"), *workspace.purges.files("receipts")]
     for path in [*workspace.pointer.files()[: move.number], *built, *models, *purges]:
         files[path.relative_to(workspace.root).as_posix()] = file_digest(path)

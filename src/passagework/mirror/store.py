@@ -12,7 +12,8 @@ from passagework.sources import connections, s3
 
 # No name can lead out of these folders.
 type Name = Annotated[
-    str, Field(pattern=r"^(pointer|facts|snapshots|trained|purges)(/\.?[^/.\x00][^/\x00]*)+$")
+    str,
+    Field(pattern=r"^(pointer|facts|snapshots|trained|converted|purges)(/\.?[^/.\x00][^/\x00]*)+$"),
 ]
 type Checksum = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 

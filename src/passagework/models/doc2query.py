@@ -21,7 +21,7 @@ from passagework.workers import bounded_map, process_pool
 from passagework.workspace.manifest import Model, Stored
 
 INPUT_TOKENS = 512
-_ROLE = "query-generator"
+ROLE = "query-generator"
 # Samples in one core's batch. More would take memory and gain little.
 _SAMPLES = 320
 _QUESTION_PROMPT = "Write a question that this text answers: "
@@ -176,7 +176,7 @@ def load_generator(spec: GeneratorSpec, runtime: Runtime) -> Generator:
         return ServedGenerator(spec)
     if runtime.has_cuda():
         return TorchGenerator(spec, runtime, "cuda")
-    folder = runtime.converted(spec.model, _ROLE, _convert)
+    folder = runtime.converted(spec.model, ROLE, _convert)
     return (T5Generator if (folder / DECODER).exists() else Ct2Generator)(spec, folder)
 
 

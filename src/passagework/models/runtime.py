@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from passagework.errors import InputError, PassageworkError, first_line
@@ -13,6 +14,8 @@ from passagework.workspace.manifest import Model
 
 # Part of the converted copy's name: raise it when a conversion changes.
 _VERSION = 2
+# A workspace's folder of converted copies, for servers that have no torch to make them with.
+PACKED = "converted"
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Runtime:
     """The recipe's `fused_graphs`."""
 
     def has_cuda(self) -> bool:
-        if self.device == "cpu":
+        if self.device == "cpu" or not find_spec("torch"):
             return False
         import ctranslate2  # It answers in a tenth of the time that torch takes to import.
 
@@ -44,12 +47,17 @@ class Runtime:
         return download(model, self.root, weights=weights)
 
     def is_converted(self, model: Model, role: str) -> bool:
-        return _converted_folder(model, role).is_dir()
+        return self._folder(model, role).is_dir()
 
     def converted(self, model: Model, role: str, convert: Callable[[Path, Path], None]) -> Path:
         """The folder that `convert(checkpoint, folder)` fills, once for each user and machine."""
 
         def fill(folder: Path) -> None:
+            if not find_spec("torch"):
+                raise InputError(
+                    f"This installation cannot convert {model.name}. Run `passagework prepare DIR "
+                    "--serving` where the workspace is built, with the same release."
+                )
             checkpoint = self.checkpoint(model)
             say(f"Converting {model.name} for this CPU (once).")
             # In a child, so that this process never holds torch and the full-size weights.
@@ -63,7 +71,12 @@ class Runtime:
                         f"Model {model.name} cannot serve as the {role}: {first_line(error)}"
                     ) from None
 
-        return install_once(_converted_folder(model, role), fill)
+        return install_once(self._folder(model, role), fill)
+
+    def _folder(self, model: Model, role: str) -> Path:
+        own = _converted_folder(model, role)
+        packed = self.root / PACKED / own.name
+        return packed if packed.is_dir() and not own.is_dir() else own
 
 
 def converted_copies(model: Model) -> list[Path]:

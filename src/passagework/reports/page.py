@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from passagework.errors import InputError
 from passagework.reports import database, facts, formats, geometry
+from passagework.reports.narrow import with_headings
 from passagework.reports.sections import (
     agents,
     changes,
@@ -67,7 +68,7 @@ def render(subject: Subject, name: str) -> str:
     for title, gather in SECTIONS.items():
         if (variables := gather(subject)) is not None:
             body = environment.get_template(f"sections/{gather.__name__}.html").render(variables)
-            sections.append({"id": gather.__name__, "title": title, "body": body})
+            sections.append({"id": gather.__name__, "title": title, "body": with_headings(body)})
     if subject.refused:  # What changed is the news.
         sections.sort(key=lambda section: section["id"] != "changes")
     opening = verdict.verdict(subject)

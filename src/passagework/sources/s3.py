@@ -17,15 +17,16 @@ SCHEMES = ("s3://", "s3a://")
 def file_system(connection: Connection, **options: Any) -> Any:
     from s3fs import S3FileSystem
 
-    config = dict(connection.option("config_kwargs") or {})
+    # A large object is read in ranges, and some servers give each the whole object's checksum.
+    config = {"response_checksum_validation": "when_required"}
+    config |= connection.option("config_kwargs") or {}
     if str(config.get("signature_version")).lower() == "unsigned":
         del config["signature_version"]
         options["anon"] = True
     if connection != Connection():
-        client = _client(connection, "s3")
-        options |= {"client_kwargs": client, "config_kwargs": config}
+        options["client_kwargs"] = _client(connection, "s3")
         options["session"] = _session(connection.model_dump_json())
-    return S3FileSystem(use_listings_cache=False, **options)
+    return S3FileSystem(use_listings_cache=False, config_kwargs=config, **options)
 
 
 def _client(connection: Connection, service: str) -> dict[str, Any]:

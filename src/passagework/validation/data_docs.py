@@ -15,8 +15,8 @@ from passagework.workspace.files import compiled_templates, remove_tree, write_t
 # The stock pages load scripts, styles and a time-stamped logo from other sites, and have
 # controls that work only with those scripts, most of them in the sidebar.
 _REMOVED = (
-    "//script | //link | //style | //img | //footer | //button | //form | //input"
-    " | //*[contains(@class, 'modal')] | //a[starts-with(@href, 'http')]"
+    "//script | //link | //style | //meta[@name = 'viewport'] | //img | //footer | //button"
+    " | //form | //input | //*[contains(@class, 'modal')] | //a[starts-with(@href, 'http')]"
     " | //div[contains(@class, 'col-lg-2')] | //div[p/a[@data-toggle = 'collapse']]"
     " | //*[contains(@class, 'navbar-brand')]"
 )
@@ -89,6 +89,7 @@ def make_offline(folder: Path) -> None:
         for icon in page.xpath("//td//i[contains(@class, 'fa-')]"):
             icon.text = "Passed" if "text-success" in icon.classes else "Failed"
         page.head.append(tags.META({"http-equiv": "Content-Security-Policy", "content": _POLICY}))
+        page.head.append(tags.META(name="viewport", content="width=device-width, initial-scale=1"))
         page.head.append(tags.STYLE(style))
     # The stock index is an empty table that a script fills.
     pages[Path("index.html")].body[:] = _index(pages)

@@ -108,7 +108,7 @@ def compiled_templates() -> Any:
     return FileSystemBytecodeCache(str(folder))
 
 
-def install_once(folder: Path, fill: Callable[[Path], None]) -> Path:
+def install_once(folder: Path, fill: Callable[[Path], object]) -> Path:
     """Have `fill` make `folder` unless it exists. Of racing processes, the first to end wins."""
     if not folder.is_dir():
         temporary = fresh_folder(temporary_name(folder))
