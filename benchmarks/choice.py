@@ -1,4 +1,10 @@
-"""Choosing `best` without judgments, scored by the judgments: `python -m benchmarks.choice`."""
+"""Choosing `best` without judgments, scored by the judgments: `python -m benchmarks.choice`.
+
+Each way picks among 36 fusions of `lexical`, the document's score and the `cpu` preset's embedder.
+A paraphrase is the one of four generated questions that shares fewest words with its passage. The
+simulated agent opens 80% of the relevant hits in its top five and 10% of the others, and half of
+the queries choose for the other half.
+"""
 
 import random
 from collections.abc import Iterator, Mapping

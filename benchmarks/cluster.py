@@ -1,126 +1,31 @@
-"""Compose's topology without Docker: PostgreSQL, Redis and two Celery workers, one of them killed.
+"""The Compose file's services run a build, while one of two model workers is killed.
 
-`make check-cluster` installs the servers and runs this.
+`make check-cluster` runs this. containers.py says what stands in for Docker.
 """
 
-import os
-import secrets
-import shutil
-import socket
-import subprocess
+import json
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
+import httpx
 import psutil
 
 from benchmarks.common import ONE_STEP, WORK, Bench, report, write_jsonl
-from passagework.scheduler import dag_folder, processes
+from benchmarks.containers import Compose, Image, run, wait_for
 from passagework.scheduler.client import Client
-from passagework.scheduler.home import POOL, USER, Home
-from passagework.workspace.root import Workspace
+from passagework.workspace.files import fresh_folder
 
-HOST, NAME, WORKERS = "127.0.0.1", "cluster", ("one", "two")
-DAG = f"dags/passagework.{NAME}.build"
-type Process = subprocess.Popen[bytes]
+DAG = "dags/passagework.docs.build"
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return int(probe.getsockname()[1])
-
-
-def wait_for[T](what: str, find: Callable[[], T], seconds: int = 300) -> T:
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(OSError):
-            if found := find():
-                return found
-        time.sleep(1)
-    sys.exit(f"Gave up waiting for {what}. The logs are in {WORK / 'cluster-airflow'}.")
-
-
-@contextmanager
-def postgres(password: str) -> Iterator[str]:
-    """Yields the database's URL. PostgreSQL refuses to run as root."""
-    user, port = "nobody" if os.geteuid() == 0 else None, free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text(password)
-        shutil.chown(folder, user or os.geteuid())
-
-        def run(*command: str) -> None:
-            line = [*command, "--pgdata", f"{folder}/data"]
-            subprocess.run(line, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-U", "airflow", "-E", "UTF8", "-A", "scram-sha-256", "--pwfile", "password")
-        run("pg_ctl", "start", "--options", f"-h {HOST} -p {port} -k {folder}", "--log", "log")
-        try:
-            yield f"postgresql+psycopg2://airflow:{password}@{HOST}:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", "--mode", "immediate")
-
-
-@contextmanager
-def cluster(workspace: Workspace) -> Iterator[tuple[Client, dict[str, Process]]]:
-    """Yields Airflow's API and the workers, once the DAG can run."""
-    shutil.rmtree(WORK / "cluster-airflow", ignore_errors=True)
-    home, password = Home(WORK.resolve() / "cluster-airflow"), secrets.token_hex(16)
-    home.prepare()
-    dag_folder.replace(home.dags, [dag_folder.entry(workspace, sys.executable)])
-    redis_port, port = free_port(), free_port()
-    api = Client(f"http://{HOST}:{port}")
-    with postgres(password) as database, processes.stopping() as started:
-        environment = {
-            "AIRFLOW__API__HOST": HOST,
-            "AIRFLOW__API__PORT": str(port),
-            "AIRFLOW__CELERY__BROKER_URL_CMD": f"printf redis://:{password}@{HOST}:{redis_port}/0",
-            "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{api.address}/execution/",
-            "AIRFLOW__CORE__EXECUTOR": "CeleryExecutor",
-            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN_CMD": f"printf {database}",
-            "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "45",
-            "PASSAGEWORK_QUEUE": "models",
-        }
-
-        def airflow(name: str, *arguments: str) -> Process:
-            with home.log(name).open("wb") as log:
-                started.append(home.start(list(arguments), log, environment))
-            return started[-1]
-
-        redis = ["redis-server", "--bind", HOST, "--port", str(redis_port), "--save", ""]
-        redis += ["--requirepass", password]
-        started.append(processes.start(redis, dict(os.environ), subprocess.DEVNULL))
-        if airflow("migrate", "db", "migrate").wait():
-            sys.exit(f"Airflow cannot set up PostgreSQL. See {home.log('migrate')}.")
-        airflow("api-server", "api-server")
-        airflow("dag-processor", "dag-processor")
-        airflow("scheduler", "scheduler", "--skip-serve-logs")
-        worker = ["celery", "worker", "-q", "default,models", "-c", "1", "--skip-serve-logs"]
-        workers = {
-            name: airflow(name, *worker, "-H", name, "--pid", str(home.folder / f"{name}.pid"))
-            for name in WORKERS
-        }
-        wait_for("the API server", lambda: api.log_in(USER, home.password) is None)
-        api.post("pools", {"name": POOL, "slots": len(workers)})
-        wait_for("the DAG", lambda: api.get(DAG))
-        yield api, workers
-
-
-def kill_the_one_expanding(workers: dict[str, Process]) -> str | None:
-    """As a power cut would: the worker and all under it, with no chance to report."""
-    for name, worker in workers.items():
+def kill_the_one_expanding(compose: Compose) -> str | None:
+    """As a power cut would: all of the container, with no chance to report."""
+    for name, process in compose.processes.items():
         with suppress(psutil.NoSuchProcess):
-            family = [psutil.Process(worker.pid), *psutil.Process(worker.pid).children(True)]
-            lines = [" ".join(member.cmdline()) for member in family]
+            lines = [" ".join(one.cmdline()) for one in psutil.Process(process.pid).children(True)]
             if any('"step": "expand"' in line and '"shard"' in line for line in lines):
-                for end in (psutil.Process.suspend, psutil.Process.kill):
-                    for member in family:
-                        with suppress(psutil.NoSuchProcess):
-                            end(member)
+                process.kill()
                 return name
     return None
 
@@ -129,42 +34,76 @@ def workspace(name: str) -> Bench:
     """The `cpu` preset on the Python language reference, with a section's name as its query."""
     from pydoc_data.topics import topics
 
+    raw = (WORK / name).parent / "raw"
     documents = ({"_id": key, "text": text[:3000]} for key, text in topics.items())
     queries = ({"_id": key, "text": key.replace("-", " ")} for key in topics)
-    (WORK / "cluster.qrels").write_text("".join(f"{key} 0 {key} 1\n" for key in topics))
     options = [
-        *("--source", write_jsonl(WORK / "cluster.jsonl", documents)),
-        *("--queries", write_jsonl(WORK / "cluster-queries.jsonl", queries)),
-        *("--qrels", WORK / "cluster.qrels"),
+        *("--source", write_jsonl(raw / "corpus.jsonl", documents)),
+        *("--queries", write_jsonl(raw / "queries.jsonl", queries)),
+        *("--qrels", qrels := raw / "test.qrels"),
     ]
+    qrels.write_text("".join(f"{key} 0 {key} 1\n" for key in topics))
     return Bench(name, *options, settings=["rerank.depth=3", ONE_STEP], cache=None)
 
 
 def rankings(bench: Bench) -> dict[str, bytes]:
-    snapshot = next((bench.root / "snapshots").iterdir())
-    return {path.name: path.read_bytes() for path in snapshot.glob("runs/*/*.trec")}
+    return {p.name: p.read_bytes() for p in bench.root.glob("snapshots/*/runs/*/*.trec")}
+
+
+def prepared(folder: Path) -> Compose:
+    """The services have no way out of their network, so their models are fetched first."""
+    image = Image(WORK.resolve() / "image")
+    compose = Compose(image, folder, {"PASSAGEWORK_MODEL_WORKERS": "2"})
+    timeout = {"AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "60"}
+    compose.services["scheduler"]["environment"] |= timeout
+    (cache := WORK.resolve() / "image-cache").mkdir(exist_ok=True)
+    image.run_online("passagework", "prepare", mounts=("--bind", cache, "/cache"))
+    run("cp", "-al", *cache.iterdir(), compose.volume("cache"))
+    run("chown", "-R", "1000:0", folder / "workspaces", *compose.volume("cache").iterdir())
+    return compose
 
 
 def main() -> None:
-    WORK.mkdir(exist_ok=True)
-    local, shared = workspace("cluster-local"), workspace(NAME)
-    with cluster(Workspace(shared.root)) as (api, workers):
+    folder = fresh_folder(WORK.resolve() / "cluster")
+    local, shared = workspace("cluster/local/docs"), workspace("cluster/workspaces/docs")
+    compose = prepared(folder)
+    with compose.up():
+        report("Services that started, and are healthy or done", str(len(compose.services)))
+        api = Client(f"http://{compose.addresses['api-server']}:8080")
+        passwords = json.loads((compose.volume("airflow") / "passwords.json").read_bytes())
+        api.log_in("admin", passwords["admin"])
+        wait_for("the DAG", lambda: api.get(DAG))
         api.post(f"{DAG}/dagRuns", {"logical_date": None, "dag_run_id": "check"})
         # The first part means that the shard has saved some work, and has more to do.
         wait_for("Doc2query", lambda: any(shared.root.glob("cache/expand-*/[0-9]*.parquet")), 900)
-        killed = wait_for("a worker to kill", lambda: kill_the_one_expanding(workers), 10)
-        run = f"{DAG}/dagRuns/check"
-        wait_for("the run", lambda: api.get(run)["state"] in ("success", "failed"), 1800)
-        state = api.get(run)["state"]
-        tasks: list[dict[str, Any]] = api.get(f"{run}/taskInstances")["task_instances"]
+        killed = wait_for("a worker to kill", lambda: kill_the_one_expanding(compose), 10)
+        path = f"{DAG}/dagRuns/check"
+        wait_for("the run", lambda: api.get(path)["state"] in ("success", "failed"), 1800)
+        state = api.get(path)["state"]
+        tasks = api.get(f"{path}/taskInstances")["task_instances"]
+        report(f"The run, after {killed} was killed", state, "success", state == "success")
+        hits = search(compose, "raise an exception") if state == "success" else []
     retried = [task["task_id"] for task in tasks if task["try_number"] > 1]
-    report(f"The run, after worker {killed} was killed", state, "success", state == "success")
     report("Tasks retried", ", ".join(retried), "expand.shards", "expand.shards" in retried)
+    report("The search service's hits", ", ".join(hits), "raise", "raise" in hits)
     local.build()
-    expected, found = rankings(local), rankings(shared) if state == "success" else {}
-    same = sum(found.get(name) == run for name, run in expected.items())
+    expected, found = rankings(local), rankings(shared)
+    same = sum(found.get(name) == ranked for name, ranked in expected.items())
     report("Run files equal to a local build's", str(same), str(len(expected)), found == expected)
-    sys.exit(0 if expected and found == expected and "expand.shards" in retried else 1)
+    sys.exit(0 if found == expected and "expand.shards" in retried and "raise" in hits else 1)
+
+
+def search(compose: Compose, query: str) -> list[str]:
+    waiting = compose.volume("tmp-search") / "waiting"
+    wait_for("the search service", lambda: not waiting.exists() and compose.is_healthy("search"))
+    reply = httpx.post(
+        f"http://{compose.addresses['search']}:8000/search",
+        json={"query": query},
+        auth=("agent", (compose.volume("token") / "token").read_text()),
+        timeout=60,
+        trust_env=False,
+    )
+    return [hit["docid"] for hit in reply.raise_for_status().json()["hits"]]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,9 @@
-"""FinanceBench's evidence against our reading of its filings: `python -m benchmarks.filings`."""
+"""FinanceBench's evidence against our reading of its filings: `python -m benchmarks.filings`.
+
+A question is met if 95% of its evidence's words and figures are on the right page. A statement row
+is a label and two or more figures, and is whole if one line has them all in order. Whether each
+header is over the right column is not checked.
+"""
 
 import re
 import time

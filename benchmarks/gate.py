@@ -1,4 +1,9 @@
-"""The gate on Cranfield: `python -m benchmarks.gate [year] [damage] [decay]`."""
+"""The gate on Cranfield: `python -m benchmarks.gate [year] [damage] [decay]`.
+
+It uses `lexical` on 300 abstracts, with 40 judged queries or with generated ones. Each kind of
+damage touches about a tenth of the corpus or more. In `decay`, another 1% of the documents are cut
+to five words each night. An ordinary night edits up to 3%, and renames and adds up to 1%.
+"""
 
 import random
 import shutil

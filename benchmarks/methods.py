@@ -1,4 +1,4 @@
-"""Every method that has a trained model to hand, on Cranfield: the table in docs/models.md.
+"""Every method that has a trained model to hand, on Cranfield, with its cost.
 
 No output of an earlier benchmark is reused, so that the workspace records a first build's times.
 """

@@ -1,4 +1,9 @@
-"""Embedding and re-ranking beside fastembed and each of sentence-transformers' back ends."""
+"""Embedding and re-ranking beside fastembed and each of sentence-transformers' back ends.
+
+Each side is timed on 16 short, 16 middling and 16 long passages of Cranfield, so a peer's batches
+are as even as sorting a large corpus would make them. A peer runs at the best of three batch sizes,
+every side counts the better of two runs, and loading is not timed.
+"""
 
 import json
 from collections.abc import Callable

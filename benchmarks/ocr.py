@@ -1,4 +1,8 @@
-"""OCR's word error rate on filings made into poor scans: `python -m benchmarks.ocr [PAGES]`."""
+"""OCR's word error rate on filings made into poor scans: `python -m benchmarks.ocr [PAGES]`.
+
+A random page of each filing is rendered, skewed, blurred, faded, given noise and saved as a JPEG.
+The errors are the word edits that turn its reading into that of the clean page.
+"""
 
 import io
 import random

@@ -1,4 +1,8 @@
-"""The agent's tools: `python -m benchmarks.tools [tokens] [million]`. The second needs ripgrep."""
+"""The agent's tools: `python -m benchmarks.tools [tokens] [million]`. The second needs ripgrep.
+
+The read is of the first hit, where a real agent would choose. Its size and the brief reply's were
+chosen on the questions at even positions. ripgrep reads the same text from the file cache.
+"""
 
 import json
 import random

@@ -13,7 +13,7 @@ expect_little_work()
 
 LONGEST = (
     "real_scheduler", "crashes", "published_figures", "fine_tuning", "incremental", "toys",
-    "plain_airflow", "upgrade", "with_models", "first_build", "ingest", "purge", "s3",
+    "walks", "plain_airflow", "upgrade", "with_models", "first_build", "ingest", "purge", "s3",
 )  # fmt: skip
 
 

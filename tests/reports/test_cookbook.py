@@ -7,13 +7,12 @@ from passagework.reports import schema
 
 DOCS = Path(__file__).parents[2] / "docs"
 RECIPES = re.findall(
-    r"^### (.+?)$.*?^```sql\n(.+?)^```",
+    r"^## (.+?)$.*?^```sql\n(.+?)^```",
     (DOCS / "cookbook.md").read_text(),
     re.DOTALL | re.MULTILINE,
 )
-# The lexical preset runs no model.
-MAY_BE_EMPTY = {"Which models read only the start of a passage?"}
-MAY_BE_EMPTY |= {"With which system does an agent answer best?"}
+# No agent has run on that workspace.
+MAY_BE_EMPTY = {"With which system does an agent answer best?"}
 
 
 @pytest.mark.parametrize(("question", "query"), RECIPES, ids=[question for question, _ in RECIPES])

@@ -45,8 +45,11 @@ class RunningAirflow:
                 break
             key, value = line.split(maxsplit=1)
             self.printed[key] = value.strip()
-        self.api = Client(self.printed["Address"])
-        self.api.log_in(self.printed["Username"], self.printed["Password"])
+        self.log_in(self.printed["Address"], self.printed["Username"], self.printed["Password"])
+
+    def log_in(self, address, user, password):
+        self.api = Client(address)
+        self.api.log_in(user, password)
 
     def stop(self):
         self.process.terminate()

@@ -1,4 +1,4 @@
-"""What the readers refuse. docs/sources.md states the same figures."""
+"""What the readers refuse. docs/sources.md states the main figures."""
 
 MB = 1_000_000
 
