@@ -26,7 +26,7 @@ lint: $(READY)
 
 bench: $(READY)
 	for name in first_search nightly many_files speed expansion expansion_gain scale filters vectors quality \
-		gate kills choice tools methods serving training filings ocr; do \
+		answers gate kills choice tools methods serving training filings ocr; do \
 		$(BIN)/python -m benchmarks.$$name || exit 1; \
 	done
 

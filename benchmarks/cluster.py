@@ -37,13 +37,14 @@ def workspace(name: str) -> Bench:
     raw = (WORK / name).parent / "raw"
     documents = ({"_id": key, "text": text[:3000]} for key, text in topics.items())
     queries = ({"_id": key, "text": key.replace("-", " ")} for key in topics)
-    options = [
-        *("--source", write_jsonl(raw / "corpus.jsonl", documents)),
-        *("--queries", write_jsonl(raw / "queries.jsonl", queries)),
-        *("--qrels", qrels := raw / "test.qrels"),
-    ]
-    qrels.write_text("".join(f"{key} 0 {key} 1\n" for key in topics))
-    return Bench(name, *options, settings=["rerank.depth=3", ONE_STEP], cache=None)
+    corpus = write_jsonl(raw / "corpus.jsonl", documents)
+    write_jsonl(raw / "queries.jsonl", queries)
+    (raw / "test.qrels").write_text("".join(f"{key} 0 {key} 1\n" for key in topics))
+    # The containers see these files at another path.
+    paths = "sources=../raw/corpus.jsonl", "queries=../raw/queries.jsonl", "qrels=../raw/test.qrels"
+    return Bench(
+        name, "--source", corpus, settings=[*paths, "rerank.depth=3", ONE_STEP], cache=None
+    )
 
 
 def rankings(bench: Bench) -> dict[str, bytes]:
@@ -75,7 +76,7 @@ def main() -> None:
         wait_for("the DAG", lambda: api.get(DAG))
         api.post(f"{DAG}/dagRuns", {"logical_date": None, "dag_run_id": "check"})
         # The first part means that the shard has saved some work, and has more to do.
-        wait_for("Doc2query", lambda: any(shared.root.glob("cache/expand-*/[0-9]*.parquet")), 900)
+        wait_for("Doc2query", lambda: any(shared.root.glob("cache/expand-*/[0-9]*.parquet")))
         killed = wait_for("a worker to kill", lambda: kill_the_one_expanding(compose), 10)
         path = f"{DAG}/dagRuns/check"
         wait_for("the run", lambda: api.get(path)["state"] in ("success", "failed"), 1800)

@@ -123,6 +123,8 @@ class Compose:
             mounts += ["--ro-bind" if one.get("read_only") else "--bind", source, target]
         if "image" in service:
             programs = REPOSITORY.resolve() / ".tools" / "programs"
+            for point in (programs, "/var/lib/postgresql"):  # Or only root could reach them.
+                Path(f"{self._image.root}{point}").mkdir(parents=True, exist_ok=True)
             mounts += ["--ro-bind", programs, programs, "--ro-bind", self.folder, "/entry"]
             mounts += ["--ro-bind", self.folder / "passwd", "/etc/passwd"]
             environment = {"PATH": f"/entry:{programs}/bin:{_PATH}"}

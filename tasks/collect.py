@@ -14,6 +14,7 @@ from passagework.mirror.sending import send_rules
 from passagework.parsing.reasons import SKIPPED, group
 from passagework.progress import say
 from passagework.reports import facts, page
+from passagework.sources.remote import without_secrets
 from passagework.tasks.scan import listing_file, load_files
 from passagework.terminal import one_line
 from passagework.workspace import newer_fields, tables
@@ -112,8 +113,8 @@ def _require_whole_feeds(db: tables.Database) -> None:
     query = f"SELECT source, place(path, record), reason FROM rejected {feeds} WHERE {unread}"
     for source, path, reason in db.execute(f"{query} LIMIT 1").fetchall():
         raise UnreachableError(
-            f"The feed {source} has a gap at {path} ({reason}). Nothing was built: "
-            "wait until the file is whole, or replace it."
+            f"The feed {without_secrets(source)} has a gap at {path} ({reason}). Nothing was "
+            "built: wait until the file is whole, or replace it."
         )
 
 

@@ -112,3 +112,8 @@ def test_answers_in_beirs_metadata(tmp_path):
     path.write_text(rows + '{"_id": 1, "answer": "c"}')
     with pytest.raises(InputError, match="line 4: 1 is answered twice"):
         read_answers(path)
+
+
+def test_answers_are_read_from_a_table(tmp_path):
+    (path := tmp_path / "questions.csv").write_text("ID;Text;Answer\n1;Who?;a\n1;Who?;b\n2;Why?;\n")
+    assert read_answers(path) == {"1": ("a", "b")}

@@ -15,7 +15,7 @@ from sentence_transformers.sentence_transformer import modules
 
 from passagework.errors import InputError
 from passagework.models import colbert, doc2query, hub, rerankers
-from passagework.models.embedder import TorchEmbedder, embedder_spec, has_two_sides, load_embedder
+from passagework.models.embedder import TorchEmbedder, embedder_spec, load_embedder, was_misread
 from passagework.models.rewriter import load_rewriter, rewriting_prompt
 from passagework.models.runtime import Runtime
 from passagework.models.splade import Splade
@@ -147,7 +147,7 @@ def test_an_embedder_with_two_sides_equals_sentence_transformers(runtime, kind):
         vectors, truncated = ours.embed(texts, queries=queries)
         assert vectors == pytest.approx(encode(texts, normalize_embeddings=True), abs=1e-4)
         assert truncated == [False, False, False, True]
-    assert has_two_sides(folder) and not has_two_sides(runtime.root / "0")
+    assert was_misread(folder) and not was_misread(runtime.root / "0")
 
 
 @pytest.mark.parametrize("role", ["generator", "reranker", "embedder"])

@@ -123,6 +123,9 @@ def test_the_question_is_found_in_a_reply(reply):
         'What does "ls -l" print?',
         "In Python: what does the ? in a?b mean?",
         "*args or *kwargs?",
+        "How do I write a SQL query: joins or subqueries?",
+        "What is the <think> tag for?",
+        "Is there anything I must bring to the interview?",
     ],
 )
 def test_a_bare_query_is_kept_as_it_is(query):
@@ -135,6 +138,9 @@ def test_a_bare_query_is_kept_as_it_is(query):
         "",
         "<think>\nOkay, what should I ask?",
         "Sure!",
+        "Sure! I'd be happy to help.",
+        "Okay, so I need to figure out what this text answers. What is it about? Hmm",
+        "Thinking Process:\n\n1. **Analyze the Request:**\n * Input: text",
         "Here are some questions:",
         "I'm sorry, but I can't help with that.",
         "Could you please provide the text?",
@@ -158,6 +164,32 @@ def test_degenerate_output_stops_early(server, reply, count):
 def test_a_few_passages_without_a_query_do_not_stop_a_sound_model(server):
     server.answer = lambda body: None if "odd" in echo(body) else echo(body)
     assert [one.queries for one in generate(server, ["odd"])] == [[]]
+    texts = ["odd"] * 9 + [f"text {n}" for n in range(30)]
+    assert sum(bool(one.queries) for one in generate(server, texts)) == 30
+
+
+def test_a_model_that_often_gives_no_query_is_stopped_before_the_end(server):
+    server.answer = lambda body: None if "odd" in echo(body) else echo(body)
+    with pytest.raises(InputError, match="no query for 70 of 208"):
+        generate(server, [f"text {n}" if n % 3 else "odd" for n in range(1000)])
+
+
+def test_a_reply_that_would_fill_the_window_is_not_cured_by_a_shorter_text(server):
+    words = "'max_tokens' is too large: 4000. This model's maximum context length is 4096 tokens."
+    server.refuse = lambda body: (400, words)
+    with pytest.raises(InputError, match="so lower max_tokens"):
+        generate(server, ["whale " * 150], max_tokens=4000)
+    assert len(server.requests) == 1
+
+
+def test_reasoning_that_an_earlier_release_cached_is_left_out_aloud(project, server, monkeypatch):
+    monkeypatch.setattr("passagework.models.doc2query.query_in", str)
+    server.answer = lambda body: echo(body) if body["seed"] % 2 else "<think>"
+    only = "expand.enabled=true", "expand.model=writer", "expand.prompt=''", "tune.enabled=false"
+    outcome = project.write(ANIMALS).init(server.setting, *only).run("build")
+    assert "call it writer@2" in outcome.err
+    kept = project.sql("SELECT unnest(generated_queries) FROM passages")
+    assert kept and ("<think>",) not in kept
 
 
 def test_degenerate_output_is_not_cached_and_the_recipe_can_cure_it(project, server):
@@ -265,14 +297,18 @@ def test_a_prefix_that_only_the_card_gives_is_noticed(tmp_path):
     assert prefixes.on_card(tmp_path) is None
 
 
-def test_a_newly_known_prefix_does_not_embed_a_corpus_again(project, server, monkeypatch):
+@pytest.mark.parametrize("passage", ["text: ", None])
+def test_a_newly_known_prefix_does_not_embed_a_corpus_again(project, server, monkeypatch, passage):
     only = "embed.enabled=true", "embed.model=embedder", "tune.enabled=false"
-    project.write(ANIMALS).init(server.setting, *only).build()
-    monkeypatch.setitem(prefixes._ON_CARDS, "embedder", ("ask: ", "text: "))
+    generated = "expand.enabled=true", "expand.model=writer", "expand.embed=true"
+    server.answer = lambda body: f"what is topic{body['seed']}?"
+    project.write(ANIMALS).init(server.setting, *only, *generated * (not passage)).build()
+    monkeypatch.setitem(prefixes._ON_CARDS, "embedder", ("ask: ", passage))
     server.requests.clear()
     outcome = project.write(ANIMALS | {"new": "Otters hold hands."}).run("build")
-    assert "passage_prefix: 'text: '" in outcome.err
-    assert not any("text: " in text for _, body, _ in server.requests for text in body["input"])
+    assert "query_prefix: 'ask: '" in outcome.err
+    sent = [text for _, body, _ in server.requests for text in body.get("input", ())]
+    assert sent and not any(text.startswith(("text: ", "ask: ")) for text in sent)
 
 
 @pytest.mark.parametrize(("device", "used"), [("cpu", "cpu"), ("cuda", "auto")])

@@ -77,7 +77,7 @@ def test_a_failure_is_named_without_the_urls_secrets(read):
         with pytest.raises(InputError, match=r"404\.jsonl does not exist"):
             read(f"{server.url}/404.jsonl?sig=secret")
         with pytest.raises(UnreachableError, match=r"//127\S+403\.jsonl: HTTP 403 Forbidden$"):
-            read(f"{server.url}/403.jsonl?sig=secret".replace("//", "//me:secret@"))
+            read(f"{server.url}/403.jsonl?sig=secret".replace("//", "//me:se@cret@"))
     with pytest.raises(UnreachableError, match="cannot reach"):
         read(f"{server.url}/a.jsonl")
 

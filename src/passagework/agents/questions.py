@@ -11,6 +11,7 @@ from passagework.evaluation.judgments import read_judged
 from passagework.judgments.lines import bad_line, read_lines
 from passagework.judgments.qrels import read_qrels
 from passagework.judgments.queries import QUERY_ID, read_queries
+from passagework.judgments.questions import records
 from passagework.parsing.cleaning import storable
 from passagework.parsing.fields import Names, as_id, as_text, matching
 from passagework.workspace.root import Workspace
@@ -60,7 +61,7 @@ def _relevant(grades: dict[str, int]) -> set[str]:
 
 
 def read_answers(path: Path) -> dict[str, tuple[str, ...]]:
-    """Accepted answers by query id, from JSONL or a JSON array. Other formats have none."""
+    """Accepted answers by query id, from JSONL, a JSON array or a table with a header."""
     answers: dict[str, tuple[str, ...]] = {}
     for line, row in _objects(path):
         if not isinstance(row, dict) or not (ids := matching(list(row), QUERY_ID)):
@@ -83,9 +84,19 @@ def _objects(path: Path) -> list[tuple[int, Any]]:
     if start == "[":
         return [(1, row) for row in _parse(path, 1, "".join(lines))]
     if start != "{":
-        return []
+        return _table(path)
     stripped = enumerate((line.strip().lstrip("\ufeff") for line in lines), 1)
     return [(number, _parse(path, number, line)) for number, line in stripped if line]
+
+
+def _table(path: Path) -> list[tuple[int, Any]]:
+    """Rows that repeat an id give more answers to its question."""
+    found: dict[object, tuple[int, Any]] = {}
+    for line, row in records(path):
+        for name in matching(list(row), QUERY_ID)[:1]:
+            _, merged = found.setdefault(row[name], (line, {name: row[name], "answer": []}))
+            merged["answer"] += [row[column] for column in matching(list(row), _ANSWERS)]
+    return list(found.values())
 
 
 def _parse(path: Path, line: int, text: str) -> Any:

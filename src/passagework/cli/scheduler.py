@@ -15,6 +15,8 @@ from passagework.scheduler.server import Server, check_port
 from passagework.terminal import table
 from passagework.workspace.root import Workspace
 
+_KINDS = ("build", "operate", "verify", "compare", "candidate", "train", "agent", "purge")
+
 
 def airflow(arguments: Namespace) -> None:
     workspaces = _workspaces(arguments.directory)
@@ -51,7 +53,7 @@ def dags(arguments: Namespace) -> None:
         print("For the runs' links to the report and the Data Docs, add --plugins FOLDER.")
     print("Airflow pauses new DAGs. Once it lists these, unpause them:")
     for name in names:
-        for kind in ("build", "operate", "compare", "train", "agent"):
+        for kind in _KINDS:
             print(f"  airflow dags unpause {dag_id(name, kind)}")
     if pools := _pools(entries):
         print("Model tasks wait until their pool exists:")

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 
 from passagework.gating.verdicts import GRACE
 from passagework.recipe import Gate
+from passagework.sources.remote import without_secrets
 from passagework.workspace.manifest import SourceCounts
 
 
 def source_damage(
     gate: Gate, before: dict[str, SourceCounts], after: dict[str, SourceCounts], feeds: bool
 ) -> Iterator[str]:
-    pairs = {f"source {name}": (before[name], after[name]) for name in after if name in before}
+    both = (name for name in after if name in before)
+    pairs = [(f"source {without_secrets(name)}", before[name], after[name]) for name in both]
     if feeds:  # An update moves a document from its first source to the feed.
         pairs.clear()
     if feeds or before.keys() - after.keys():  # A source was renamed or removed: judge the whole.
-        pairs["the corpus"] = _total(before), _total(after)
-    for name, (old, new) in pairs.items():
+        pairs.append(("the corpus", _total(before), _total(after)))
+    for name, old, new in pairs:
         lost = old.documents - new.documents
         if lost > gate.max_shrink * old.documents and (lost > GRACE or not new.documents):
             yield (

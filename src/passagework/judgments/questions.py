@@ -45,14 +45,14 @@ class Judgments:
 
 def has_questions(path: Path) -> bool:
     """Whether it can serve as both the queries and the qrels."""
-    _, row = next(_records(path), (0, {}))
+    _, row = next(records(path), (0, {}))
     names = list(row)
     return all(matching(names, wanted) for wanted in (queries.QUERY_ID, queries.TEXT, _DOCUMENT))
 
 
 def read_judgments(path: Path, queries_file: Path) -> Judgments:
     """A qrels file or a questions file, with any evidence that the queries file adds."""
-    is_json, names = _is_json(read_lines(path)), list(next(_records(path), (0, {}))[1])
+    is_json, names = _is_json(read_lines(path)), list(next(records(path), (0, {}))[1])
     if not is_json and (grades := _as_qrels(path, names)):
         judgments = Judgments(grades)
         _add_evidence(judgments, path)
@@ -79,7 +79,7 @@ def _as_qrels(path: Path, names: list[str]) -> dict[str, dict[str, int]] | None:
 
 def _read_questions(path: Path) -> Judgments:
     judgments, unjudged = Judgments(), []
-    for line, row in _records(path):
+    for line, row in records(path):
         query_id, written = _query_id(row), as_id(_field(row, qrels.GRADE)).strip()
         if not query_id.strip():
             raise bad_line(path, line, "the question has no id; add it or remove the question")
@@ -107,7 +107,7 @@ def _add_evidence(judgments: Judgments, path: Path) -> None:
     """These files serve without it, and a field may mean something else. So this only warns."""
     problems = []
     try:
-        for line, row in _records(path):
+        for line, row in records(path):
             if grades := judgments.qrels.get(query_id := _query_id(row)):
                 try:
                     judgments.attach(query_id, _docids(row) or list(grades), evidence_in(row))
@@ -142,7 +142,7 @@ def _is_header(cells: list[str]) -> bool:
     return bool(matching(cells, _ID) and matching(cells, wanted))
 
 
-def _records(path: Path) -> Iterator[_Record]:
+def records(path: Path) -> Iterator[_Record]:
     """Nothing for a file that names no fields."""
     if _is_json(lines := read_lines(path)):
         yield from json_objects(path, lines)

@@ -8,6 +8,8 @@ from passagework.errors import InputError
 from passagework.workspace.manifest import Model
 
 _GROUP = 16
+# Validation would refuse a corpus with half as many passages that have nothing.
+_SAMPLE, _MOST_EMPTY = 200, 0.2
 # Any working model has something to say of each of these, and not the same thing.
 _CONTROLS = (
     "Tides rise and fall twice a day because the moon pulls on the oceans. They are highest "
@@ -38,7 +40,7 @@ class Watch:
             counts = Counter(map(said, group))
             self._seen += len(group)
             self._empty += counts[""]
-            if self._seen >= _GROUP and self._empty * 2 > self._seen:
+            if self._seen >= _SAMPLE and self._empty > _MOST_EMPTY * self._seen:
                 self._stop(f"no {self._what} for {self._empty} of {self._seen} passages")
             commonest, times = counts.most_common(1)[0]
             if times * 2 > len(group) and (times > 1 or not commonest):
@@ -46,14 +48,14 @@ class Watch:
             yield from group
 
     def _try_controls(self) -> None:
-        distinct = set(self._ask(_CONTROLS))
-        if distinct == {""}:
-            self._stop(f"no {self._what} for any text")
-        if len(distinct) == 1:
-            self._stop(f"{distinct.pop()[:80]!r} for every text")
+        said = list(self._ask(_CONTROLS))
+        if said.count("") > 1:
+            self._stop(f"no {self._what} even for plain texts")
+        if len(set(said)) == 1:
+            self._stop(f"{said[0][:80]!r} for every text")
 
     def _stop(self, fault: str) -> None:
         raise InputError(
-            f"{self._model.name} wrote {fault}, so the stage was stopped and those replies were "
+            f"{self._model.name} wrote {fault}, so the stage was stopped and its last replies were "
             f"not kept. Check the model and its prompt.{_ADVICE * bool(self._model.endpoint)}"
         )

@@ -108,9 +108,8 @@ class TorchEmbedder(Embedder):
                 self._model.preprocess([text], prompt=prefix, task=task)["input_ids"].numel()
             )
 
-        clipped = [
-            text[: (self._model.max_seq_length or _MAX_TOKENS) * CHARS_PER_TOKEN] for text in texts
-        ]
+        window = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+        clipped = [text[: window * CHARS_PER_TOKEN] for text in texts]
         # Each tower has a window of its own, which is full if more text adds no token.
         full = [tokens(text) == tokens(f"{text} and more") for text in clipped]
         cut = [is_full or a != b for is_full, a, b in zip(full, clipped, texts, strict=True)]
@@ -181,12 +180,12 @@ def _converted(model: Model, runtime: Runtime) -> Path:
     return runtime.converted(model, _role(runtime), partial(_convert, runtime.fused))
 
 
-def has_two_sides(checkpoint: Path) -> bool:
-    """Whether it has towers or leaves its prefix out of the pooling, which format 1 ignored."""
-    settings = b" ".join(path.read_bytes() for path in checkpoint.glob("*Pooling/config.json"))
-    return any(checkpoint.glob("**/*_0_*/")) or bool(
-        re.search(rb'"include_prompt": *false', settings)
-    )
+def was_misread(checkpoint: Path) -> bool:
+    """Format 1 ignored towers, a prefix that is left out of the pooling, and a shortened vector."""
+    files = *checkpoint.glob("*Pooling/config.json"), *checkpoint.glob("config_sentence*.json")
+    settings = b" ".join(path.read_bytes() for path in files)
+    ignored = re.search(rb'"include_prompt": *false|"truncate_dim": *\d', settings)
+    return bool(ignored) or any(checkpoint.glob("**/*_0_*/"))
 
 
 def _load(checkpoint: Path, device: str, **options: Any) -> Any:

@@ -2,13 +2,14 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from passagework.errors import InputError, UnreachableError, first_line
 from passagework.hashing import digest, file_digest
-from passagework.models import prepared
+from passagework.models import prefixes, prepared
 from passagework.recipe import Server
 from passagework.workspace.files import write_text
 from passagework.workspace.manifest import Model
@@ -20,7 +21,7 @@ _ADAPTER = "adapter_config.json"
 # A static or two-tower embedder may have only the second, and its weights in a module's folder.
 _CONFIGS = ("config.json", "modules.json")
 _WEIGHTS = ("*.safetensors", "*.bin")
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "artifact.metadata", "README.md"]
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "artifact.metadata"]
 
 
 def pin(names: list[str], root: Path, *, save: bool = True) -> dict[str, Model]:
@@ -93,8 +94,11 @@ def _ask_hub(name: str, root: Path) -> Model:
         return Model(name=repository, revision=folder.name)
     languages = (info.card_data.get("language") if info.card_data else None) or ()
     languages = (languages,) if isinstance(languages, str) else tuple(map(str, languages))
-    base = None
-    if _ADAPTER in {file.rfilename for file in info.siblings or ()}:
+    base, files = None, {file.rfilename for file in info.siblings or ()}
+    if prefixes.CARD in files:
+        with suppress(OSError):  # It serves only for a warning.
+            hf_hub_download(repository, prefixes.CARD, revision=info.sha)
+    if _ADAPTER in files:
         base = _base(Path(hf_hub_download(repository, _ADAPTER, revision=info.sha)), root)
     return Model(name=repository, revision=str(info.sha), languages=languages, base=base)
 

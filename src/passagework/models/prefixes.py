@@ -7,6 +7,7 @@ from passagework.workspace.manifest import Model
 
 type Prefixes = tuple[str | None, str | None]  # For a query and a passage. None: the checkpoint's.
 
+CARD = "README.md"
 _REPRESENT = "Represent this sentence for searching relevant passages: "
 _INSTRUCT = (
     "Instruct: Given a web search query, retrieve relevant passages that answer the query\nQuery:"
@@ -41,7 +42,7 @@ def known(model: Model) -> Prefixes:
 
 def on_card(checkpoint: Path) -> str | None:
     """A query prefix that the card quotes, although the checkpoint declares none."""
-    card, settings = checkpoint / "README.md", checkpoint / "config_sentence_transformers.json"
+    card, settings = checkpoint / CARD, checkpoint / "config_sentence_transformers.json"
     if not card.exists() or (
         settings.exists() and re.search(rb'"query": *"[^"]', settings.read_bytes())
     ):

@@ -3,21 +3,28 @@
 import re
 
 _TAG = r"(?:think|thinking|thought|reasoning)"
-_OPENS = re.compile(rf"<{_TAG}>|\[THINK\]")
+_OPENS = re.compile(rf"(?m)^\s*(?:<{_TAG}>|\[THINK\])")
 # A chat template may open the reasoning itself, so that the reply only closes it.
 _UP_TO_CLOSE = re.compile(rf"(?s)(.*)(?:</{_TAG}>|\[/THINK\])")
+# If such a reply is cut short, it has no tag at all.
+_MUSING = re.compile(
+    r"(?:okay|ok|alright|hmm|first|well),? (?:so|let['’]s|let me|i|we|the user)\b"
+    r"|thinking process|(?:we|i) need to\b|the user\b",
+    re.IGNORECASE,
+)
 _MARKUP = re.compile(r"^(?:[-*•>#]+\s|\d{1,2}[.)]\s|```\w*)|\*\*")
 _QUOTES = "\"'`*_“”„«»「」 "
 _GREETING = r"(?:sure|certainly|of course|okay|ok|absolutely|alright)(?: thing)?[,.!]"
+_ASKS = r"(?:how|what|why|when|where|which|who|can|is|are|do|does|should)\b"
 _LEAD_IN = re.compile(
-    rf"^(?:{_GREETING}\s*)?(?:(?:q\d*|(?:[^:?]*\s)?(?:questions?|query|queries)(?: \d+)?"
+    rf"^(?:{_GREETING}\s*)?(?:(?!{_ASKS})(?:q\d*|(?:[^:?]*\s)?(?:questions?|query|queries)(?: \d+)?"
     r"|(?:here|a question|one question|a possible|based on)\b[^:?]*):\s+)?",
     re.IGNORECASE,
 )
 _CHATTER = re.compile(
     r"(?:i(?:['’]m| am) (?:sorry|unable|not able)|i (?:cannot|can['’]t|apologi|hope|need to)"
-    r"|anything else|is there anything|sorry\b|as an ai|here(?:['’]s| is| are)\b|let me\b"
-    r"|would you like|do you want me|answer:"
+    r"|i(?:['’]d| would) be (?:happy|glad)|(?:is there )?anything else|sorry\b|as an ai"
+    r"|here(?:['’]s| is| are)\b|let me\b|would you like|do you want me|answer:"
     r"|(?:could|can) you (?:please )?provide|please provide|how can i (?:help|assist) you"
     r"|(?:this|the) (?:text|passage|user|answer)\b)",
     re.IGNORECASE,
@@ -38,7 +45,9 @@ def split_thinking(reply: str) -> tuple[str, str]:
 
 def query_in(reply: str) -> str | None:
     """The first question. Failing that, an opening line that is short enough to be a query."""
-    lines = [_bare(line) for line in split_thinking(reply)[1].splitlines()]
+    if _MUSING.match(rest := split_thinking(reply)[1]):
+        return None
+    lines = [_bare(line) for line in rest.splitlines()]
     lines = [line for line in lines if re.search(r"\w", line) and line[-1] not in ":："]
     opening = [line for line in lines[:1] if len(line.split()) <= _MOST_WORDS]
     return next(filter(_is_query, [*map(_question, lines), *opening]), None)

@@ -240,6 +240,11 @@ def _family(model: Model) -> Any:
     return next((one for name, one in _FAMILIES.items() if re.search(name, label)), None)
 
 
+def prompt_mark(model: Model) -> list[str]:
+    """For the keys of cached scores. Format 1 asked Qwen3 with another model's prompt."""
+    return ["qwen3"] * (_family(model) is Qwen3Reranker and not model.endpoint)
+
+
 def _has_head(model: Model, runtime: Runtime) -> bool:
     return "Classification" in str(checkpoints.config(model, runtime).get("architectures"))
 

@@ -26,6 +26,7 @@ _TOO_LONG = re.compile(
     r"|less than \d+ (tokens|characters)|allowed batch size|tokens per request",
     re.IGNORECASE,
 )
+_WINDOW = re.compile(r"context length is (\d+)")
 _WHAT_IS_ASKED = {"model", "messages", "prompt", "input", "inputs", "query", "documents", "texts"}
 # Of the servers that have asked for max_completion_tokens, the newer name of max_tokens.
 _RENAMING: set[Model] = set()
@@ -88,7 +89,14 @@ def _explained(where: str, error: Any) -> InputError:
     words = f"{first_line(Exception(said or error)).rstrip('.')} (HTTP {status})."
     if _NO_CREDIT in error.response.text:
         return InputError(f"{where} says that the account has no quota left.")
+    sent = json.loads(error.request.content or "{}")
     if says_too_long(error.response):
+        reply = sent.get("max_tokens") or sent.get("max_completion_tokens") or 0
+        if (window := _WINDOW.search(words)) and reply > 0.75 * int(window[1]):
+            return RefusedError(
+                f"{where} refused: {words} That leaves too little room for the text, so lower "
+                "max_tokens under this server's `request` in the recipe."
+            )
         return TooLongError(f"{where} refused: {words}")
     if status == 429 or (status >= 500 and status != 501):
         return UnreachableError(f"{where} did not answer: {words}")
@@ -96,8 +104,7 @@ def _explained(where: str, error: Any) -> InputError:
         return InputError(
             f"{where} refused: {words}{' Set PASSAGEWORK_API_KEY.' * (status == 401)}"
         )
-    sent = json.loads(error.request.content or "{}").keys() - _WHAT_IS_ASKED
-    if named := sorted(sent & set(re.findall(r"\w+", words))):
+    if named := sorted((sent.keys() - _WHAT_IS_ASKED) & set(re.findall(r"\w+", words))):
         return RefusedError(
             f"{where} refused: {words} Give {named[0]} another value, or null to leave it out, "
             "under this server's `request` in the recipe."

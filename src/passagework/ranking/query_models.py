@@ -9,7 +9,7 @@ import numpy as np
 from passagework.errors import PassageworkError
 from passagework.hashing import digest
 from passagework.models.memo import RERANKED, REWRITTEN
-from passagework.models.rerankers import Reranker, load_reranker
+from passagework.models.rerankers import Reranker, load_reranker, prompt_mark
 from passagework.models.rewriter import load_rewriter, rewriting_prompt
 from passagework.ranking.searcher import Searcher
 from passagework.workspace.cache import Store
@@ -31,7 +31,7 @@ class QueryModels:
         def score(scorer: Reranker, passages: list[str]) -> list[float]:
             return scorer.score([(query, passage) for passage in passages])
 
-        scores = self.ask(RERANKED, load_reranker, model, texts, score, query)
+        scores = self.ask(RERANKED, load_reranker, model, texts, score, query, *prompt_mark(model))
         return np.array(scores, dtype=np.float32).astype(np.float64)
 
     def question(self, query: str, reasoning: str | None) -> tuple[str, str | None]:

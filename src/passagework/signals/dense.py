@@ -20,12 +20,12 @@ from passagework.build.probes import DEPTH, Prober
 from passagework.build.results import Passages
 from passagework.build.signal import Signal
 from passagework.build.stage import Forecast
-from passagework.errors import InputError
+from passagework.errors import InputError, PassageworkError
 from passagework.hashing import digest
 from passagework.indexes.faiss_index import FaissIndex
 from passagework.indexes.ranked import Ranked, ranked
 from passagework.models import hub, prefixes
-from passagework.models.embedder import EmbedderSpec, embedder_spec, has_two_sides, load_embedder
+from passagework.models.embedder import EmbedderSpec, embedder_spec, load_embedder, was_misread
 from passagework.models.memo import memo
 from passagework.models.roles import MUCH_NOT_ENGLISH, Role
 from passagework.models.runtime import Runtime
@@ -41,8 +41,9 @@ from passagework.signals import bm25, context, doc2query
 from passagework.systems import Retriever, System
 from passagework.workspace import tables, trained
 from passagework.workspace.cache import keyed
-from passagework.workspace.files import fresh_folder
+from passagework.workspace.files import fresh_folder, write_text
 from passagework.workspace.manifest import Model, NavigatorSpec, Setup, Tier
+from passagework.workspace.root import Workspace
 from passagework.workspace.tables import Row
 
 
@@ -185,13 +186,27 @@ def _jobs(recipe: Recipe, setup: Setup) -> list[Job]:
     return _of_passages(recipe, setup) + _of_queries(recipe, setup)
 
 
-def _spec(given: Embedder, model: Model, root: Path) -> EmbedderSpec:
+def _spec(given: Embedder, model: Model, recipe: Recipe, root: Path) -> EmbedderSpec:
     """A prefix that a release newly knows of must not have a whole corpus embedded again."""
     spec = embedder_spec(model, given.query_prefix, given.passage_prefix)
-    is_new = spec.passage_prefix != given.passage_prefix
+    bare = EmbedderSpec(
+        model=model, query_prefix=given.query_prefix, passage_prefix=given.passage_prefix
+    )
+    is_new = spec.passage_prefix != bare.passage_prefix
     if is_new and _EMBEDDINGS.open(root / "cache", model, None).parts():
-        return EmbedderSpec(model=model, query_prefix=given.query_prefix, passage_prefix=None)
+        return bare
+    if spec != bare and _embeds_queries(recipe) and bare in _served_specs(root):
+        return bare
     return spec
+
+
+def _served_specs(root: Path) -> list[EmbedderSpec]:
+    try:
+        workspace = Workspace(root)
+        setup = workspace.snapshot(workspace.current().snapshot_id).manifest.setup
+    except PassageworkError:
+        return []
+    return list(EMBEDDERS.of(setup).values())
 
 
 def _doubts(build: Build, job: Job) -> Iterator[str]:
@@ -199,11 +214,11 @@ def _doubts(build: Build, job: Job) -> Iterator[str]:
     if not (spec := EMBEDDERS.of(build.setup).get(job.target)):
         return
     name, (query, passage) = job.model.name, prefixes.known(job.model)
-    if passage and spec.passage_prefix is None:
+    if (passage and spec.passage_prefix is None) or (query and spec.query_prefix is None):
+        both = f" and passage_prefix: {passage!r}" * bool(passage)
         yield (
-            f"The passages were embedded without the prefixes that {name} wants. To embed them "
-            f"again, give it query_prefix: {query!r} and passage_prefix: {passage!r} in "
-            "embed.model."
+            f"The corpus was embedded without a prefix that {name} wants. To embed it again, give "
+            f"it query_prefix: {query!r}{both} in embed.model."
         )
     if job.model.endpoint or not (folder := hub.on_disk(job.model, build.workspace.root)):
         return
@@ -212,10 +227,13 @@ def _doubts(build: Build, job: Job) -> Iterator[str]:
             f"The card of {name} quotes the prefix {quoted!r}, but none is used. Set its "
             'query_prefix and passage_prefix in embed.model as the card says, or to "".'
         )
-    if build.plan.parent and build.plan.parent.format_version == 1 and has_two_sides(folder):
+    mark = job.cache(build).folder / "from-format-1"
+    if build.plan.parent and build.plan.parent.format_version == 1 and was_misread(folder):
+        write_text(mark, "")
+    if mark.exists():
         yield (
-            f"The release before this one gave wrong vectors for {name}. To embed the passages "
-            "again, write its query_prefix and passage_prefix in embed.model."
+            f"An earlier release may have given wrong vectors for {name}. To embed the passages "
+            f"again, delete {mark.parent} and build with --full."
         )
 
 
@@ -276,7 +294,8 @@ class _Dense(Signal):
         return {_ROLE: [one.name for one in SETTINGS.of(recipe).used]}
 
     def pin(self, recipe: Recipe, models: Mapping[str, Model], root: Path) -> dict[str, Any]:
-        specs = {one.label: _spec(one, models[one.name], root) for one in SETTINGS.of(recipe).used}
+        used = SETTINGS.of(recipe).used
+        specs = {one.label: _spec(one, models[one.name], recipe, root) for one in used}
         navigator = _navigator(recipe, models.get(recipe.navigate.model or ""), specs, root)
         return {EMBEDDERS.name: specs, "navigator": navigator}
 

@@ -125,8 +125,19 @@ def write_expansions(build: Build, db: tables.Database) -> None:
     if not build.inherit("expansions.parquet", view_kept(build, db)):
         tables.write_query(db, build.table("expansions"), "FROM expansions")
     tables.view(db, "expansions", build.table("expansions"))
-    if GENERATOR.of(build.setup) and SETTINGS.of(build.recipe).prose_only:
+    generator = GENERATOR.of(build.setup)
+    if generator and SETTINGS.of(build.recipe).prose_only:
         _count_skipped(build, db)
+    if generator and generator.model.endpoint:
+        _warn_of_chatter(build, db, generator.model.name)
+
+
+def _warn_of_chatter(build: Build, db: tables.Database, name: str) -> None:
+    if count := tables.scalar(db, "SELECT count(*) FROM chatter"):
+        build.warn(
+            f"{count:,} cached queries of {name} are only its reasoning or preambles, and are left "
+            f"out. To generate them again, call it {name}@2 in `servers` and in expand.model."
+        )
 
 
 def _count_skipped(build: Build, db: tables.Database) -> None:

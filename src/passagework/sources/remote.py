@@ -51,7 +51,7 @@ def download(url: str, source: Source, target: Path) -> None:
 
 def without_secrets(path: str) -> str:
     """For messages. A URL may hold a password, and a web URL a signature."""
-    path = re.sub(r"(?<=://)[^/@]*@", "", path)
+    path = re.sub(r"(?<=://)[^/?]*@", "", path)
     return path.partition("?")[0] if path.startswith(web.SCHEMES) else path
 
 
