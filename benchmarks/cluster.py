@@ -75,9 +75,7 @@ def main() -> None:
         api.log_in("admin", passwords["admin"])
         wait_for("the DAG", lambda: api.get(DAG))
         api.post(f"{DAG}/dagRuns", {"logical_date": None, "dag_run_id": "check"})
-        # The first part means that the shard has saved some work, and has more to do.
-        wait_for("Doc2query", lambda: any(shared.root.glob("cache/expand-*/[0-9]*.parquet")))
-        killed = wait_for("a worker to kill", lambda: kill_the_one_expanding(compose), 10)
+        killed = wait_for("Doc2query", lambda: kill_the_one_expanding(compose))
         path = f"{DAG}/dagRuns/check"
         wait_for("the run", lambda: api.get(path)["state"] in ("success", "failed"), 1800)
         state = api.get(path)["state"]

@@ -163,6 +163,7 @@ class Compose:
             ip(f"netns add {(space := f'passagework-{name}')}")
             stack.callback(ip, f"netns delete {space}")
             ip(f"link add pw{number} up master {_BRIDGE} type veth peer eth0 netns {space}")
+            stack.callback(ip, f"link delete pw{number}")  # Open sockets keep a namespace alive.
             for line in (
                 f"address add {address}/24 dev eth0",
                 "link set eth0 up",

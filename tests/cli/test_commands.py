@@ -63,3 +63,10 @@ def test_a_document_cannot_send_commands_to_the_terminal(project):
     project.write({"a\x1b[2J": "Fox \x1b]0;title\x07 here."}).init().build()
     shown = project.run("search", "fox").out
     assert "here" in shown and "\x1b" not in shown
+
+
+def test_init_takes_a_source_relative_to_the_new_folder(tmp_path):
+    (tmp_path / "a.txt").write_text("Otters hold hands.")
+    line = "init", tmp_path / "new" / "docs", "--preset", "lexical", "--source", tmp_path / "a.txt"
+    assert cli(*line, "--set", "sources=../absent").status == 2 and not (tmp_path / "new").exists()
+    assert cli(*line, "--set", "sources=../../a.txt").status == 0

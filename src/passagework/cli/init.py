@@ -3,6 +3,8 @@
 import glob
 import os
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from passagework.cli.multilingual import suited_to_languages
@@ -43,13 +45,27 @@ def create(arguments: Namespace) -> Path:
     recipe = recipe_file.validate(settings, "The recipe")
     if any(source.path == "." for source in recipe.sources):
         raise InputError("A workspace cannot be its own source. Name another folder for it.")
-    recipe, notes = suited_to_languages(recipe, root, arguments.preset, arguments.set)
-    for note in notes:
-        say(note)
-    for warning in check_inputs(recipe, root):
-        say(f"Warning: {warning}")
-    Workspace.create(root, recipe)
+    with _tentatively(root):
+        recipe, notes = suited_to_languages(recipe, root, arguments.preset, arguments.set)
+        for note in notes:
+            say(note)
+        for warning in check_inputs(recipe, root):
+            say(f"Warning: {warning}")
+        Workspace.create(root, recipe)
     return root / RECIPE
+
+
+@contextmanager
+def _tentatively(root: Path) -> Iterator[None]:
+    """A path such as ../raw leads nowhere until the folder exists. A failure leaves no folder."""
+    new = [folder for folder in (root, *root.parents) if not folder.exists()]
+    root.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # It has a recipe now.
+            for folder in new:
+                folder.rmdir()
 
 
 def _judgment_files(queries: str | None, qrels: list[str]) -> tuple[str | None, list[str]]:
