@@ -26,7 +26,7 @@ def agent_dag(workspace: Workspace) -> DAG:
     params = {
         "questions": required(
             "Questions",
-            "Name a JSONL or TSV file of questions for the agent, such as questions.jsonl. A "
+            "Name a JSONL or CSV file of questions for the agent, such as questions.jsonl. A "
             "relative path starts at the workspace's folder.",
         ),
         "model": required(

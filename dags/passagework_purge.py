@@ -22,13 +22,10 @@ WARNING = (
     "longer roll back to those. Write one document id on each line, as search shows it, such as "
     "staff/ada.pdf. Your source files are not touched, and later builds leave these documents out."
 )
-_BOLD = f"**{WARNING.replace('.', '.**', 1)}"
 
 
 def purge_dag(workspace: Workspace) -> DAG:
-    params = {
-        "docids": field([], "array", "Documents to erase for good", WARNING, description_md=_BOLD)
-    }
+    params = {"docids": field([], "array", "Documents to erase for good", WARNING)}
     # One run may wait hours for a build, and must not keep the next from hiding its documents.
     with workspace.dag("purge", __doc__, schedule=None, params=params, max_active_runs=16) as dag:
         hide = Step(task_id="hide", doc_md="Hide the documents from searches.", connects=True)

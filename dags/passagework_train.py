@@ -39,8 +39,8 @@ def train_dag(workspace: Workspace) -> DAG:
             None,
             "string",
             "Query set",
-            "For every part but a navigator, name the judged queries to learn from, such as "
-            "support for judgments/support.qrels. A fifth of them is kept back to test the model. "
+            "For every part but a navigator, name the judged queries to learn from, such as train "
+            "for the file train.qrels. A fifth of them is kept back to test the model. "
             "If this is empty, a set named like train is used, or else the largest.",
         ),
         "generated": field(

@@ -233,7 +233,7 @@ def test_a_newcomer_finds_the_pages_and_is_warned_of_a_purge(browser, airflow, s
         framed(text)
         browser.switch_to.default_content()
     browser.element("//button[@data-testid='trigger-dag-button']").click()
-    browser.element("//strong[. = 'A purge cannot be undone.']")
+    browser.element("//*[starts-with(text(), 'A purge cannot be undone. It removes every')]")
 
     browser.get(airflow.printed["Address"])
     browser.element("//a[@href='/plugin/passagework']").click()
