@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from passagework.machine import limit_libraries
 _ours = False
 
 
-def take_process() -> None:
+def take_process(*, serving: bool = False) -> None:
     """Call this first in a process that is ours, and not in a program that imports us.
 
     Imports make many objects that never die. At Python's usual rate, searching them for cycles
@@ -24,6 +25,8 @@ def take_process() -> None:
     global _ours
     _ours = True
     limit_libraries()
+    if serving:  # Arrow's own allocator holds on to memory for each thread that opened a snapshot.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(25_000)
     atexit.register(_spare_last_search)
 

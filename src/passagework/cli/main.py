@@ -290,7 +290,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
         if argv is None:  # The process is ours.
-            take_process()
+            take_process(serving=arguments.command in ("serve", "start"))
             if arguments.command == "build" and not arguments.dry_run:
                 importlib.import_module("passagework.validation.worker").start()
         module = importlib.import_module(f"passagework.cli.{arguments.module}")
