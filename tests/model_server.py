@@ -7,6 +7,8 @@ import zlib
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from passagework.models.degenerate import _CONTROLS
+
 MODELS = ("embedder", "writer", "scorer", "rank1-served", "rewriter", "judge")
 MAX_CHARS = 1000
 
@@ -44,8 +46,16 @@ class Handler(BaseHTTPRequestHandler):
         scores = [overlap(body["query"], text) for text in body["documents"]]
         return {"results": [{"index": n, "relevance_score": s} for n, s in enumerate(scores)][::-1]}
 
+    def answer(self, body):
+        """A script may say the same of all its test's texts, and still stand for a sound model."""
+        if self.server.passes_controls:
+            for text in _CONTROLS:
+                if text in str(body["messages"]):
+                    return f"{text[:20]}?"
+        return self.server.answer(body)
+
     def chat_completions(self, body):
-        text = self.server.answer(body)
+        text = self.answer(body)
         return {"choices": [{"index": 0, "message": {"role": "assistant", "content": text}}]}
 
     def completions(self, body):
@@ -104,7 +114,7 @@ def model_server(handler=Handler):
     server.handle_error = lambda *_: None
     server.requests, server.failures, server.delay = [], [], 0
     server.answer = lambda body: f"what is topic{body.get('seed', 0) % 7}?"
-    server.refuse = lambda body: None
+    server.refuse, server.passes_controls = lambda body: None, True
     server.url = f"http://127.0.0.1:{server.server_port}/v1"
     server.setting = "servers=" + json.dumps(dict.fromkeys(MODELS, server.url))
     threading.Thread(target=server.serve_forever, daemon=True).start()

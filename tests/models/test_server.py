@@ -155,7 +155,7 @@ def test_a_reply_without_a_query_gives_none(reply):
 @pytest.mark.parametrize("count", [1, 500])
 @pytest.mark.parametrize("reply", [None, "<think>Let me", "What is the text about?"])
 def test_degenerate_output_stops_early(server, reply, count):
-    server.answer = lambda body: reply
+    server.answer, server.passes_controls = lambda body: reply, False
     with pytest.raises(InputError, match=r"were not kept.*`request`"):
         generate(server, [f"text {n}" for n in range(max(count, 2 * bool(reply)))])
     assert len(server.requests) < 50
@@ -194,6 +194,7 @@ def test_reasoning_that_an_earlier_release_cached_is_left_out_aloud(project, ser
 
 def test_degenerate_output_is_not_cached_and_the_recipe_can_cure_it(project, server):
     server.answer = lambda body: echo(body) if body.get("max_tokens") == 900 else "<think>So"
+    server.passes_controls = False
     only = "expand.enabled=true", "expand.model=writer", "expand.prompt=''", "tune.enabled=false"
     outcome = project.write(ANIMALS).init(server.setting, *only).run("build")
     assert outcome.status == 2 and "writer wrote no query" in outcome.err
@@ -301,7 +302,6 @@ def test_a_prefix_that_only_the_card_gives_is_noticed(tmp_path):
 def test_a_newly_known_prefix_does_not_embed_a_corpus_again(project, server, monkeypatch, passage):
     only = "embed.enabled=true", "embed.model=embedder", "tune.enabled=false"
     generated = "expand.enabled=true", "expand.model=writer", "expand.embed=true"
-    server.answer = lambda body: f"what is topic{body['seed']}?"
     project.write(ANIMALS).init(server.setting, *only, *generated * (not passage)).build()
     monkeypatch.setitem(prefixes._ON_CARDS, "embedder", ("ask: ", passage))
     server.requests.clear()

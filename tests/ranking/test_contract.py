@@ -42,7 +42,7 @@ SYSTEMS = [
 def corpora(tmp_path_factory):
     """One workspace with every method, first with two documents and then with hundreds."""
     folder = tmp_path_factory.mktemp("contract")
-    llama, head = tiny_models.llama(folder / "llama"), hf.AutoModelForSequenceClassification
+    llama, head = tiny_models.llama(folder / "rank1"), hf.AutoModelForSequenceClassification
     embedders = [
         "sentence-transformers/all-MiniLM-L6-v2",
         str(tiny_models.qwen3_embedding(folder / "qwen")),
@@ -52,7 +52,9 @@ def corpora(tmp_path_factory):
     models = {
         "cross-encoder": "cross-encoder/ms-marco-MiniLM-L6-v2",
         "monot5": "google/flan-t5-small",
-        "rankllama": str(tiny_models.lora(folder / "rank", llama, head, "SEQ_CLS", num_labels=1)),
+        "rankllama": str(
+            tiny_models.lora(folder / "rankllama", llama, head, "SEQ_CLS", num_labels=1)
+        ),
         "rank1": str(llama),
     }
     systems = RETRIEVING | {

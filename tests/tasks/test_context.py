@@ -7,6 +7,7 @@ import pytest
 from harness import prose
 from model_server import model_server
 
+from passagework.models.degenerate import _CONTROLS
 from passagework.workspace.tables import read_rows
 
 SHARED = "Revenue grew by three percent."
@@ -25,7 +26,8 @@ def asked(server):
     """Each prompt since the last call."""
     bodies = [body for route, body, _ in server.requests if route == "chat/completions"]
     server.requests.clear()
-    return [body["messages"][0]["content"] for body in bodies]
+    asked = [body["messages"][0]["content"] for body in bodies]
+    return [prompt for prompt in asked if not any(text in prompt for text in _CONTROLS)]
 
 
 def line(body):

@@ -33,7 +33,7 @@ class Watch:
     ) -> None:
         """`ask` gives all that the model says of each text, which may be nothing."""
         self._model, self._what, self._ask = model, what, ask
-        self._seen = self._empty = 0
+        self._seen = self._empty = self._trusted_until = 0
 
     def passed[T](self, outputs: Iterable[T], said: Callable[[T], str]) -> Iterator[T]:
         for group in batched(outputs, _GROUP):
@@ -43,8 +43,10 @@ class Watch:
             if self._seen >= _SAMPLE and self._empty > _MOST_EMPTY * self._seen:
                 self._stop(f"no {self._what} for {self._empty} of {self._seen} passages")
             commonest, times = counts.most_common(1)[0]
-            if times * 2 > len(group) and (times > 1 or not commonest):
+            is_odd = times * 2 > len(group) and (times > 1 or not commonest)
+            if is_odd and self._seen > self._trusted_until:
                 self._try_controls()
+                self._trusted_until = self._seen + _SAMPLE
             yield from group
 
     def _try_controls(self) -> None:
