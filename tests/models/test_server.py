@@ -1,4 +1,6 @@
+import shutil
 import time
+from types import SimpleNamespace
 
 import pytest
 from harness import ANIMALS
@@ -14,7 +16,9 @@ from passagework.models.rerankers import load_reranker
 from passagework.models.server import check
 from passagework.models.t5_sampler import QUERY_TOKENS
 from passagework.recipe import Server
+from passagework.signals import dense
 from passagework.workspace import recipe_file
+from passagework.workspace.manifest import Model
 
 SERVED = (
     "expand.model=writer",
@@ -316,3 +320,23 @@ def test_searches_obey_the_recipes_device_as_it_is_now(project, device, used):
     project.write(ANIMALS).init("tune.enabled=false").build()
     project.set(f"device={device}")
     assert passagework.open(project.root)._current()._runtime.device == used
+
+
+def test_vectors_that_format_1_misread_are_warned_of_until_they_are_deleted(tmp_path):
+    (pooling := tmp_path / "sides" / "1_Pooling").mkdir(parents=True)
+    (pooling / "config.json").write_text('{"include_prompt": false}')
+    model, cache = Model(name="sides", revision="1", local=True), tmp_path / "cache"
+    job = SimpleNamespace(target="e", model=model, cache=lambda _: SimpleNamespace(folder=cache))
+
+    def doubts(version):
+        build = SimpleNamespace(
+            setup=SimpleNamespace(**{dense.EMBEDDERS.name: {"e": embedder_spec(model)}}),
+            workspace=SimpleNamespace(root=tmp_path),
+            plan=SimpleNamespace(parent=SimpleNamespace(format_version=version)),
+        )
+        return " ".join(dense._doubts(build, job))
+
+    assert not doubts(2)
+    assert f"delete {cache}" in doubts(1) and f"delete {cache}" in doubts(2)
+    shutil.rmtree(cache)
+    assert not doubts(2)
