@@ -15,10 +15,11 @@ from sentence_transformers.sentence_transformer import modules
 
 from passagework.errors import InputError
 from passagework.models import colbert, doc2query, hub, rerankers
-from passagework.models.embedder import TorchEmbedder, embedder_spec, load_embedder, was_misread
+from passagework.models.embedder import TorchEmbedder, embedder_spec, load_embedder
 from passagework.models.rewriter import load_rewriter, rewriting_prompt
 from passagework.models.runtime import Runtime
 from passagework.models.splade import Splade
+from passagework.signals.dense_doubts import was_misread
 from passagework.workspace.manifest import RewriterSpec
 
 QUERY = "whales filter krill"

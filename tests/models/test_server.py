@@ -16,7 +16,7 @@ from passagework.models.rerankers import load_reranker
 from passagework.models.server import check
 from passagework.models.t5_sampler import QUERY_TOKENS
 from passagework.recipe import Server
-from passagework.signals import dense
+from passagework.signals import dense_doubts
 from passagework.workspace import recipe_file
 from passagework.workspace.manifest import Model
 
@@ -326,15 +326,14 @@ def test_vectors_that_format_1_misread_are_warned_of_until_they_are_deleted(tmp_
     (pooling := tmp_path / "sides" / "1_Pooling").mkdir(parents=True)
     (pooling / "config.json").write_text('{"include_prompt": false}')
     model, cache = Model(name="sides", revision="1", local=True), tmp_path / "cache"
-    job = SimpleNamespace(target="e", model=model, cache=lambda _: SimpleNamespace(folder=cache))
+    job = SimpleNamespace(model=model, cache=lambda _: SimpleNamespace(folder=cache))
 
     def doubts(version):
         build = SimpleNamespace(
-            setup=SimpleNamespace(**{dense.EMBEDDERS.name: {"e": embedder_spec(model)}}),
             workspace=SimpleNamespace(root=tmp_path),
             plan=SimpleNamespace(parent=SimpleNamespace(format_version=version)),
         )
-        return " ".join(dense._doubts(build, job))
+        return " ".join(dense_doubts.doubts(build, job, embedder_spec(model)))
 
     assert not doubts(2)
     assert f"delete {cache}" in doubts(1) and f"delete {cache}" in doubts(2)

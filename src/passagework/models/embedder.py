@@ -1,6 +1,5 @@
 """Dense embeddings, with each checkpoint's own pooling and prefixes."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -178,14 +177,6 @@ def _role(runtime: Runtime) -> str:
 
 def _converted(model: Model, runtime: Runtime) -> Path:
     return runtime.converted(model, _role(runtime), partial(_convert, runtime.fused))
-
-
-def was_misread(checkpoint: Path) -> bool:
-    """Format 1 ignored towers, a prefix that is left out of the pooling, and a shortened vector."""
-    files = *checkpoint.glob("*Pooling/config.json"), *checkpoint.glob("config_sentence*.json")
-    settings = b" ".join(path.read_bytes() for path in files)
-    ignored = re.search(rb'"include_prompt": *false|"truncate_dim": *\d', settings)
-    return bool(ignored) or any(checkpoint.glob("**/*_0_*/"))
 
 
 def _load(checkpoint: Path, device: str, **options: Any) -> Any:

@@ -24,8 +24,7 @@ from passagework.errors import InputError, PassageworkError
 from passagework.hashing import digest
 from passagework.indexes.faiss_index import FaissIndex
 from passagework.indexes.ranked import Ranked, ranked
-from passagework.models import hub, prefixes
-from passagework.models.embedder import EmbedderSpec, embedder_spec, load_embedder, was_misread
+from passagework.models.embedder import EmbedderSpec, embedder_spec, load_embedder
 from passagework.models.memo import memo
 from passagework.models.roles import MUCH_NOT_ENGLISH, Role
 from passagework.models.runtime import Runtime
@@ -37,11 +36,11 @@ from passagework.ranking.request import Prepared
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
 from passagework.settings import Key, Name, OneOrMore, Settings, Shorthand
-from passagework.signals import bm25, context, doc2query
+from passagework.signals import bm25, context, dense_doubts, doc2query
 from passagework.systems import Retriever, System
 from passagework.workspace import tables, trained
 from passagework.workspace.cache import keyed
-from passagework.workspace.files import fresh_folder, write_text
+from passagework.workspace.files import fresh_folder
 from passagework.workspace.manifest import Model, NavigatorSpec, Setup, Tier
 from passagework.workspace.root import Workspace
 from passagework.workspace.tables import Row
@@ -209,34 +208,6 @@ def _served_specs(root: Path) -> list[EmbedderSpec]:
     return list(EMBEDDERS.of(setup).values())
 
 
-def _doubts(build: Build, job: Job) -> Iterator[str]:
-    """Reasons to think that the stored vectors are not what the model was meant to give."""
-    if not (spec := EMBEDDERS.of(build.setup).get(job.target)):
-        return
-    name, (query, passage) = job.model.name, prefixes.known(job.model)
-    if (passage and spec.passage_prefix is None) or (query and spec.query_prefix is None):
-        both = f" and passage_prefix: {passage!r}" * bool(passage)
-        yield (
-            f"The corpus was embedded without a prefix that {name} wants. To embed it again, give "
-            f"it query_prefix: {query!r}{both} in embed.model."
-        )
-    if job.model.endpoint or not (folder := hub.on_disk(job.model, build.workspace.root)):
-        return
-    if spec.query_prefix is None and (quoted := prefixes.on_card(folder)):
-        yield (
-            f"The card of {name} quotes the prefix {quoted!r}, but none is used. Set its "
-            'query_prefix and passage_prefix in embed.model as the card says, or to "".'
-        )
-    mark = job.cache(build).folder / "from-format-1"
-    if build.plan.parent and build.plan.parent.format_version == 1 and was_misread(folder):
-        write_text(mark, "")
-    if mark.exists():
-        yield (
-            f"An earlier release may have given wrong vectors for {name}. To embed the passages "
-            f"again, delete {mark.parent} and build with --full."
-        )
-
-
 def _warn_of_other_languages(build: Build, job: Job, db: tables.Database) -> None:
     """A recipe whose `language` is not English has had its warning already."""
     share = tables.scalar(db, "SELECT avg((language != 'en')::INTEGER) FROM passages") or 0
@@ -254,8 +225,9 @@ class _Indexer(FaissIndexer):
     def make_keys(self, build: Build, db: tables.Database) -> bool:
         job, model = self.job, self.job.cache(build).folder.name
         _warn_of_other_languages(build, job, db)
-        for doubt in _doubts(build, job):
-            build.warn(doubt)
+        if spec := EMBEDDERS.of(build.setup).get(job.target):
+            for doubt in dense_doubts.doubts(build, job, spec):
+                build.warn(doubt)
         made_from = [build.inputs["passages.parquet"]]
         made_from += [digest(doc2query.view_kept(build, db))] if job.after else []
         made_from += [tables.fingerprint(db, "FROM contexts")] if job.sees else []
