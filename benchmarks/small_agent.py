@@ -1,7 +1,10 @@
 """SmolLM2 as an 8-bit GGUF file for llama.cpp, with a chat template that can show tools."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import gguf
 from huggingface_hub import snapshot_download
@@ -35,26 +38,32 @@ _TEMPLATE = r"""
 {%- if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}""".strip()
 
 
-def converted(work: Path) -> Path:
-    folder = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors"]))
-    config = json.loads((folder / "config.json").read_bytes())
-    path = work / "smollm2.gguf"
+@contextmanager
+def gguf_file(path: Path, architecture: str, config: dict[str, Any]) -> Iterator[gguf.GGUFWriter]:
+    """Has the sizes that every transformer has. It is written when the block ends."""
     with replacing(path) as temporary:
-        writer = gguf.GGUFWriter(temporary, "llama")
+        writer = gguf.GGUFWriter(temporary, architecture)
         writer.add_block_count(config["num_hidden_layers"])
         writer.add_context_length(config["max_position_embeddings"])
         writer.add_embedding_length(config["hidden_size"])
         writer.add_feed_forward_length(config["intermediate_size"])
         writer.add_head_count(config["num_attention_heads"])
+        yield writer
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+        writer.close()
+
+
+def converted(work: Path) -> Path:
+    folder = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors"]))
+    config = json.loads((folder / "config.json").read_bytes())
+    with gguf_file(path := work / "smollm2.gguf", "llama", config) as writer:
         writer.add_head_count_kv(config["num_key_value_heads"])
         writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
         writer.add_rope_freq_base(config["rope_theta"])
         _add_tokenizer(writer, folder)
         _add_weights(writer, folder, config)
-        writer.write_header_to_file()
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
     return path
 
 

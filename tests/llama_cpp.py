@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -13,6 +12,9 @@ import httpx
 import pytest
 from huggingface_hub import snapshot_download
 from safetensors.numpy import load_file
+from scheduler.running_airflow import free_port
+
+from benchmarks.small_agent import gguf_file
 
 needs_llama_cpp = pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp")
 
@@ -23,26 +25,17 @@ def bert(name, path):
     config = json.loads((folder / "config.json").read_bytes())
     weights = load_file(folder / "model.safetensors")
     ranks = "classifier.weight" in weights
-    writer = gguf.GGUFWriter(path, "bert")
-    writer.add_block_count(config["num_hidden_layers"])
-    writer.add_context_length(config["max_position_embeddings"])
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(config["num_attention_heads"])
-    writer.add_layer_norm_eps(config["layer_norm_eps"])
-    writer.add_causal_attention(False)
-    writer.add_pooling_type(gguf.PoolingType.RANK if ranks else gguf.PoolingType.MEAN)
-    _add_word_pieces(writer, (folder / "vocab.txt").read_text("utf-8").splitlines())
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.BERT, config["num_hidden_layers"])
     head = {"pooler.dense": "cls", "classifier": "cls.output"} if ranks else {}
-    for key, array in weights.items():
-        layer, _, part = key.removeprefix("bert.").rpartition(".")
-        if target := head.get(layer) or names.get_name(layer):
-            writer.add_tensor(f"{target}.{part}", array)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    with gguf_file(path, "bert", config) as writer:
+        writer.add_layer_norm_eps(config["layer_norm_eps"])
+        writer.add_causal_attention(False)
+        writer.add_pooling_type(gguf.PoolingType.RANK if ranks else gguf.PoolingType.MEAN)
+        _add_word_pieces(writer, (folder / "vocab.txt").read_text("utf-8").splitlines())
+        for key, array in weights.items():
+            layer, _, part = key.removeprefix("bert.").rpartition(".")
+            if target := head.get(layer) or names.get_name(layer):
+                writer.add_tensor(f"{target}.{part}", array)
     return path
 
 
@@ -58,8 +51,7 @@ def _add_word_pieces(writer, pieces):
 @contextmanager
 def llama_server(path, alias, *options):
     """Yields its URL."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     url, log = f"http://127.0.0.1:{port}/v1", path.with_suffix(".log")
     line = ["llama-server", "-m", path, "--alias", alias, "--port", port, "-t", 1, *options]
     with (
