@@ -14,11 +14,17 @@ from scheduler.running_airflow import RunningAirflow, free_port
 REPOSITORY = Path(__file__).parents[1]
 WALKS = "folder-to-agent.md", "nightly.md", "improving.md"
 STEP = re.compile(r"^```(console|yaml)\n(.*?)^```|^<!-- (trigger) (\S+) -->", re.M | re.S)
+PROGRESS = re.compile(r"(?m)^[^:\n]+: [\d,]+ .*(about [\d:]+ left| in \d+:[\d:]+).*$")
+
+
+def timeless(text):
+    """Without spacing, and without what depends on the machine's speed."""
+    return " ".join(re.sub(r"\d+ \w+ ago", "a while ago", PROGRESS.sub("", text)).split())
 
 
 def pattern(shown):
-    """Figures, spacing and whatever stands for ... may differ."""
-    parts = (re.escape(" ".join(part.split())) for part in shown.split("..."))
+    """Figures and whatever stands for ... may differ."""
+    parts = (re.escape(timeless(part)) for part in shown.split("..."))
     return ".*".join(re.sub(r"\d+", r"\\d+", part) for part in parts)
 
 
@@ -50,7 +56,7 @@ class Reader:
             if is_server and re.match(pattern(shown.splitlines()[-1]), line):
                 break
         assert is_server or process.wait() == 3 * ("Refused" in shown), printed
-        assert re.fullmatch(pattern(shown), " ".join(printed.split())), f"{command}\n{printed}"
+        assert re.fullmatch(pattern(shown), timeless(printed)), f"{command}\n{printed}"
         if password := re.search(r"^Password +(\S+)", printed, re.M):
             self.password = password[1]
 
@@ -78,6 +84,15 @@ def test_the_walks_print_what_the_manual_shows(tmp_path):
                     for step in re.split(r"(?m)^\$ ", text)[1:]:
                         reader.type(*step.split("\n", 1), servers)
     assert "not equal to themselves" in (tmp_path / "manual" / "recipe.yaml").read_text()
+
+
+def test_a_slow_machine_prints_the_same_walk():
+    shown = pattern("Read 75 records.\nSnapshot 1, built 30 seconds ago")
+    progress = "ingest: 9 of 75 files, about 01:10 left (500 records)\ningest: 75 files in 01:20\n"
+    assert re.fullmatch(
+        shown, timeless(f"{progress}Read 75 records. Snapshot 1, built 2 hours ago")
+    )
+    assert not re.fullmatch(shown, timeless("Warning: 1 lost.\nRead 75 records. Snapshot 1"))
 
 
 def test_every_link_leads_somewhere():
