@@ -78,7 +78,8 @@ class Project:
         return self
 
     def init(self, *settings, preset="lexical", sources=None):
-        settings = "publish.early=false", *settings  # One snapshot from each build is quicker.
+        # One snapshot from each build, and few generated queries to score, are quicker.
+        settings = "publish.early=false", "synthetic.passages=10", *settings
         assignments = [part for setting in settings for part in ("--set", setting)]
         sources = sources or [self.corpus]
         options = ["--source", *sources, "--preset", preset, *self._judged, *assignments]

@@ -8,11 +8,12 @@ import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.error import HTTPError
-from urllib.parse import quote, urljoin
+from urllib.parse import quote, urljoin, urlsplit
 from urllib.request import Request, urlopen
 
 import psutil
 import pytest
+from browsing import chromium
 from scheduler.running_airflow import RunningAirflow, free_port, wait_for
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -83,14 +84,29 @@ def scheduled(airflow):
 
 
 @pytest.fixture(scope="module")
-def deleted(airflow, scheduled, folder):
+def deleted(airflow, scheduled, folder, tmp_path_factory):
+    """A user triggers this run from its form."""
     (folder / SOURCE / "11.txt").unlink()
-    return airflow.run("handbook.build")
+    with chromium(tmp_path_factory.mktemp("chromium")) as browser:
+        log_in(browser, airflow, "/dags/passagework.handbook.build")
+        browser.element("//button[@data-testid='trigger-dag-button']").click()
+        browser.element("//*[contains(text(), 'Reread and reindex everything')]")
+        browser.element("//label[.//input[@name='element_publish_anyway']]").click()
+        browser.element("//button[@data-testid='trigger-dag-submit']").click()
+        WebDriverWait(browser, 60).until(lambda _: "/runs/manual" in browser.current_url)
+        page = browser.current_url.partition("?")[0]
+    return airflow.ended(airflow.runs("handbook.build")[-1]) | {"page": page}
 
 
 @pytest.fixture
 def handbook(airflow, folder):
     return Workspace(folder / "handbook")
+
+
+def log_in(browser, airflow, path):
+    browser.get(airflow.printed["Address"] + path)
+    browser.element("//input[@name='username']").send_keys(airflow.printed["Username"])
+    browser.element("//input[@name='password']").send_keys(airflow.printed["Password"], "\n")
 
 
 def states(run, *tasks):
@@ -167,6 +183,20 @@ def test_a_run_that_only_deletes_publishes(airflow, deleted, handbook, capsys):
     assert found(handbook, "animal11", capsys) == []
 
 
+def test_a_run_from_the_form_shows_its_success_and_links_to_the_report(
+    browser, airflow, deleted, handbook
+):
+    assert (deleted["triggered_by"], deleted["conf"]["publish_anyway"]) == ("ui", True)
+    log_in(browser, airflow, urlsplit(deleted["page"]).path)
+    browser.element(
+        "//*[@data-testid='header-card']//*[@data-testid='state-badge'][contains(., 'Success')]"
+    )
+    browser.get(f"{deleted['page']}/tasks/finish/details")
+    link = browser.element("//a[contains(., 'Report')][contains(@href, '/passagework/')]")
+    browser.get(link.get_attribute("href"))
+    browser.element(f"//*[contains(text(), '{handbook.current().snapshot_id}')]")
+
+
 def test_a_rollback_holds_until_it_is_released(airflow, deleted, handbook, capsys):
     first, *_ = events = airflow.announced("handbook")
     assert airflow.run("handbook.operate", action="rollback", snapshot=first)["state"] == "success"
@@ -211,12 +241,6 @@ def test_the_forms_purge_and_build_a_candidate(airflow, scheduled, handbook, cap
     assert_lease_is_free(handbook)
 
 
-def log_in(browser, airflow, path):
-    browser.get(airflow.printed["Address"] + path)
-    browser.element("//input[@name='username']").send_keys(airflow.printed["Username"])
-    browser.element("//input[@name='password']").send_keys(airflow.printed["Password"], "\n")
-
-
 def test_a_newcomer_finds_the_pages_and_is_warned_of_a_purge(browser, airflow, scheduled):
     def framed(text):
         browser.switch_to.frame(browser.element("//iframe"))
@@ -240,33 +264,6 @@ def test_a_newcomer_finds_the_pages_and_is_warned_of_a_purge(browser, airflow, s
     framed("Workspaces")
     browser.element("//li[b = 'handbook']/a[. = 'Data Docs']").click()
     browser.element("//h1[. = 'Data Docs']")
-
-
-def test_a_user_triggers_a_full_rebuild_from_its_form(browser, airflow, scheduled, handbook):
-    before, element = handbook.current().snapshot_id, browser.element
-    log_in(browser, airflow, "/dags/passagework.handbook.build")
-    element("//button[@data-testid='trigger-dag-button']").click()
-    element("//*[contains(text(), 'Reread and reindex everything')]")
-    element("//label[.//input[@name='element_full']]").click()
-    element("//button[@data-testid='trigger-dag-submit']").click()
-    WebDriverWait(browser, 60).until(lambda _: "/runs/manual" in browser.current_url)
-    page = browser.current_url
-    browser.get("about:blank")  # Drawn without a GPU, a running DAG's page takes most of a core.
-    run = airflow.ended(airflow.runs("handbook.build")[-1])
-    assert (run["triggered_by"], run["conf"]["full"]) == ("ui", True)
-    browser.get(page)
-    element(
-        "//*[@data-testid='header-card']//*[@data-testid='state-badge'][contains(., 'Success')]"
-    )
-    assert handbook.current().snapshot_id > before
-
-    browser.get(f"{browser.current_url.partition('?')[0]}/tasks/finish/details")
-    browser.get(
-        element("//a[contains(., 'Report')][contains(@href, '/passagework/')]").get_attribute(
-            "href"
-        )
-    )
-    element(f"//*[contains(text(), '{handbook.current().snapshot_id}')]")
 
 
 def test_a_timeout_kills_the_step(airflow, silent_server, folder):

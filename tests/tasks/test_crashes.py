@@ -1,4 +1,7 @@
-"""A build is killed, or its disk fills, just before one change to the workspace after another."""
+"""A build is killed, or its disk fills, just before one change to the workspace after another.
+
+benchmarks/kills.py tries a thousand more moments.
+"""
 
 import errno
 import multiprocessing
@@ -41,7 +44,7 @@ def scene(tmp_path_factory):
     return project, old, whole.rankings(QUERIES), changes, publication
 
 
-@pytest.mark.parametrize(("fault", "points"), [("kill", 30), ("full", 6)])
+@pytest.mark.parametrize(("fault", "points"), [("kill", 18), ("full", 6)])
 def test_a_fault_at_any_point_loses_nothing(scene, tmp_path, fault, points):
     original, old, new, changes, publication = scene
     # Every change around the move of the pointer, and the rest spread over the whole build.

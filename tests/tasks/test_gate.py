@@ -1,9 +1,10 @@
 import random
 import re
+import shutil
 from dataclasses import replace
 
 import pytest
-from harness import ANIMALS, prose
+from harness import ANIMALS, Project, prose
 
 from passagework.gating.findings import Findings
 from passagework.gating.totals import Total, Totals
@@ -25,10 +26,19 @@ def spoiled(numbers):
     return DOCUMENTS | {f"d{n}": prose(n) for n in numbers}
 
 
+@pytest.fixture(scope="module")
+def first(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("first")).write(DOCUMENTS).judge(JUDGMENTS)
+    project.init("tune.enabled=false").build()
+    return project, shutil.copytree(project.folder, tmp_path_factory.mktemp("kept") / "copy")
+
+
 @pytest.fixture
-def served(project):
-    project.write(DOCUMENTS).judge(JUDGMENTS).init("tune.enabled=false").build()
-    return project
+def served(first):
+    """Put back in the same place, since its recipe has absolute paths."""
+    project, kept = first
+    shutil.rmtree(project.folder)
+    return Project(shutil.copytree(kept, project.folder))
 
 
 def refused(project, *phrases):
@@ -188,7 +198,7 @@ def test_renamed_documents_are_followed_by_their_content(served):
 )
 def test_a_damaged_snapshot_is_compared_by_its_stored_scores(project, judged, broken):
     (project.judge(JUDGMENTS) if judged else project).write(DOCUMENTS).init(
-        "tune.enabled=false"
+        "tune.enabled=false", "synthetic.passages=40"
     ).build()
     (project.snapshot() / broken).write_text("Damaged.")
     others = {docid: prose(f"other {docid}") for docid in list(DOCUMENTS)[:20]}

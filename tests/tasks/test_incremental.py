@@ -6,15 +6,14 @@ import pytest
 from harness import ANIMALS, Project, prose
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_random_edits_rank_as_a_clean_build_does(tmp_path, seed):
-    rng = random.Random(seed)
+def test_random_edits_rank_as_a_clean_build_does(tmp_path):
+    rng = random.Random(0)
     documents = {f"d{n}": prose(rng.random(), rng.randint(5, 60)) for n in range(40)}
-    settings = ("chunk.max_words=20", "gate.max_shrink=1", "tune.enabled=false")
+    settings = ("chunk.max_words=20", "gate.max_shrink=1", "synthetic.passages=0")
     nightly = Project(tmp_path / "nightly").write(documents).init(*settings)
     queries = [prose(rng.random(), 3) for _ in range(20)]
     nightly.build()
-    for night in range(3):
+    for night in range(6):
         for docid in rng.sample(sorted(documents), rng.randint(0, 5)):
             del documents[docid]
         for docid in rng.sample(sorted(documents), rng.randint(0, 5)):

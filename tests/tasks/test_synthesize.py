@@ -3,6 +3,7 @@ from harness import prose
 from model_server import model_server
 
 DOCUMENTS = {f"d{n}": prose(n, 60, vocabulary=3000) for n in range(80)}
+ALL = "synthetic.passages=80"
 
 
 def queries(project):
@@ -31,7 +32,7 @@ def test_questions_are_never_indexed_and_cannot_choose_between_families(project)
             f"{body['messages'][0]['content'].split()[-2]} ask{body['seed']}"
         )
         served = ("expand.model=writer", "expand.queries=1", "embed.model=embedder")
-        served += ("expand.prose_only=false",)  # These made-up words look like figures.
+        served += (ALL, "expand.prose_only=false")  # These made-up words look like figures.
         project.write(DOCUMENTS).init(server.setting, *served, "rerank.enabled=false", preset="cpu")
         project.build()
     questions = [text for query_id, text in queries(project).items() if query_id.startswith("q")]
@@ -43,7 +44,7 @@ def test_questions_are_never_indexed_and_cannot_choose_between_families(project)
 
 @pytest.mark.parametrize(("rewritten", "status"), [(4, 0), (40, 3)])
 def test_the_gate_works_without_judgments(project, rewritten, status):
-    project.write(DOCUMENTS).init().build()
+    project.write(DOCUMENTS).init(ALL).build()
     project.write(
         DOCUMENTS | {f"d{n}": f"Please log in to see page {n}." for n in range(rewritten)}
     )

@@ -35,17 +35,19 @@ def refresh(workspace: Workspace, *, force: bool = False) -> None:
 
     The check is repeated afterwards, so that of two racing writers the last leaves it right.
     """
-    for attempt in range(_ATTEMPTS):
+    written = None
+    for _ in range(_ATTEMPTS):
         moves, files = workspace.pointer.history(), facts.finished_files(workspace)
         names = [f"{path.parent.name}/{path.name}" for path in files]
         # A purge changes facts, and not their names.
         receipts = len(workspace.purges.files("receipts"))
         stamp = digest(len(moves), names, _definitions(), receipts, *facts.damaged(workspace))
-        if not files or (_stamp(workspace.reports) == stamp and (attempt or not force)):
+        if not files or stamp == (written or (not force and _stamp(workspace.reports))):
             return
         try:
             with replacing(workspace.reports) as temporary, _writable(temporary) as path:
                 _write(path, workspace, moves, files, stamp)
+            written = stamp
         except duckdb.Error:
             facts.set_aside_damaged(workspace)
             if facts.finished_files(workspace) == files:  # None was damaged, or packed meanwhile.
