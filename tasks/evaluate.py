@@ -20,6 +20,7 @@ from passagework.evaluation.doubts import doubts
 from passagework.evaluation.grading import Grader, Question
 from passagework.evaluation.judgments import SYNTHETIC, Judged, document_id
 from passagework.evaluation.latency import latency_ms
+from passagework.evaluation.leaders import Leaders
 from passagework.evaluation.measures import PRIMARY, RUN_DEPTH, Scorer
 from passagework.evaluation.runs import run_lines
 from passagework.indexes.catalog import Catalog
@@ -50,14 +51,17 @@ def run(build: Build) -> Scores:
     with build.timed("evaluate") as stage, remembering(build, "evaluate") as memos:
         searcher, systems = open_draft(build, memos), _out_of_fold(build, scored, judged)
         grader, leaderboard = Grader(searcher, build.recipe.evaluate), []
+        leaders = Leaders()
         for _, group in groupby(judged, lambda one: one.query_set):
             queries = list(group)
             asked = [(one, grader.question(one)) for one in queries]
-            leaderboard += _means(queries[0], _score(build, grader, systems, asked, models))
+            scores = _score(build, grader, systems, asked, models, leaders)
+            leaderboard += _means(queries[0], scores)
             for warning in doubts(grader, asked, recut=_is_recut(build)):
                 build.warn(warning)
             _report_judgments(build, searcher.catalog, queries)
         _report_systems(build, searcher, scored, models, [one.query for one in judged])
+        leaders.save(build.draft)
         stage.computed = len(judged)
     return Scores.model_validate({"leaderboard": leaderboard})
 
@@ -92,6 +96,7 @@ def _score(
     systems: Systems,
     queries: list[tuple[Judged, Question]],
     models: list[worth.ModelStage],
+    leaders: Leaders,
 ) -> list[Row]:
     name, searcher = queries[0][0].query_set, grader.searcher
     folder = fresh_folder(build.draft / "runs" / name)
@@ -119,10 +124,12 @@ def _score(
             if name != SYNTHETIC:
                 added = worth.gains(build, models, systems(one), grader, question, request)
                 gains += [where | row for row in added]
-            found = _evidence_ranks(request, systems(one)["best"], question)
-            ranks += [where | row for row in found]
+            best = systems(one)["best"]
+            ranks += [where | row for row in _evidence_ranks(request, best, question)]
             if request.models.rewriting_failed:
                 build.warn(f"Some queries of {name!r} were scored without being rewritten.")
+            elif not (question.measures or question.itself):  # The gate must search for those.
+                leaders.add(one.query, best, request.documents(best, RUN_DEPTH)[0])
             bar.update()
     build.record("query_scores", name, scores)
     build.record("evidence_ranks", name, ranks)

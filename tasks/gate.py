@@ -12,6 +12,7 @@ from passagework.build.results import Checked, Documents, Scores, Weighed
 from passagework.build.searching import open_draft, remembering
 from passagework.build.stage import NothingToDo, Stage
 from passagework.errors import PassageworkError, RefusedError, UnreachableError
+from passagework.evaluation import leaders
 from passagework.evaluation.grading import Grader
 from passagework.evaluation.judgments import SYNTHETIC, Judged, load_judged, untrained
 from passagework.gating import must_find, totals
@@ -137,7 +138,12 @@ def _with_snapshot(
     draft = draft.restricted(frozenset(new))
     renames = Renames(baseline, draft, earlier.renamed, gate.max_shrink)
     same = build.has_same_settings()
-    comparison = Comparison(baseline, draft, renames, build.recipe, same_settings=same)
+    before, now = build.parent_file(leaders.FILE), build.draft / leaders.FILE
+    known = (
+        leaders.Leaders(before if is_served and same else None),
+        leaders.Leaders(now if now.exists() and draft.visible is None else None),
+    )
+    comparison = Comparison(baseline, draft, renames, build.recipe, known, same_settings=same)
     reading = comparison.reading
     compared = [(some, comparison.of(some)) for some in _sets(queries)]
     for some, found in compared:

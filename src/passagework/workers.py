@@ -1,4 +1,4 @@
-"""Pools of child processes."""
+"""Pools of child processes, and of threads."""
 
 import multiprocessing
 import os
@@ -6,9 +6,10 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import cache
 
-from passagework.machine import memory
+from passagework.machine import cores, memory
 from passagework.startup import take_process
 
 _WORKER_BYTES = 1 << 30
@@ -34,6 +35,17 @@ def bounded_map[T, R](
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def on_all_cores[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """As `map`, for work that Java, Arrow or FAISS does. `function` must not call this."""
+    return bounded_map(_threads(), function, items, 2 * cores())
+
+
+@cache
+def _threads() -> Executor:
+    """They last, since the JVM never frees a thread that has called it."""
+    return ThreadPoolExecutor(cores(), "cores")
 
 
 def follow_parent() -> None:

@@ -4,11 +4,13 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from faults import during_the_gate
 from harness import ANIMALS, Project, prose
 
 from passagework.gating.findings import Findings
 from passagework.gating.totals import Total, Totals
 from passagework.gating.verdicts import judge
+from passagework.indexes.lucene_index import LuceneIndex
 from passagework.parsing import fidelity
 from passagework.parsing.layout import paragraphs
 from passagework.recipe import Gate
@@ -299,3 +301,23 @@ def test_an_edit_that_keeps_the_querys_words_is_left_out_of_the_stricter_total(s
     total = Totals.read(served.snapshot() / "totals.json").sets["test"]
     assert sum(total.gains.values()) == pytest.approx(2 * (0.631 - 1), abs=0.01)
     assert not any(total.unexcused.values())
+
+
+def test_the_gate_searches_only_for_what_no_evaluation_has_ranked(served, monkeypatch):
+    searches, search = [], LuceneIndex.search
+
+    def counted(*arguments, **options):
+        searches.append(1)
+        return search(*arguments, **options)
+
+    during_the_gate(monkeypatch, searches.clear)
+    monkeypatch.setattr(LuceneIndex, "search", counted)
+    served.write(spoiled(range(10)))
+    served.build(expect=3)
+    recalled = served.latest("regressions", "query, docid, rank_before, rank_after, cause")
+    assert not searches and len(recalled) == 10
+
+    (served.snapshot() / "leaders.json").write_text("Damaged.")
+    served.build(expect=3)
+    assert len(searches) >= len(JUDGMENTS)
+    assert served.latest("regressions", "query, docid, rank_before, rank_after, cause") == recalled

@@ -1,17 +1,14 @@
 """Retrieving for many queries on all cores, ahead of the one thread that scores them."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 
-from passagework.machine import cores
 from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher
 from passagework.systems import System
-from passagework.workers import bounded_map
+from passagework.workers import on_all_cores
 
 # In a smaller index a search is mostly Python's work, which threads cannot share.
 _FEW_PASSAGES = 20_000
-_threads = ThreadPoolExecutor(cores(), "ahead")
 
 
 def requests(
@@ -27,4 +24,4 @@ def requests(
 
     if len(searcher.catalog) < _FEW_PASSAGES:
         return (Request(searcher, query) for query, _ in asked)
-    return bounded_map(_threads, retrieved, asked, 2 * cores())
+    return on_all_cores(retrieved, asked)

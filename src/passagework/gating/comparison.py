@@ -11,6 +11,7 @@ import numpy as np
 from passagework.evaluation import ahead
 from passagework.evaluation.grading import Grader
 from passagework.evaluation.judgments import SYNTHETIC, Judged, document_id
+from passagework.evaluation.leaders import DEPTH, Leaders
 from passagework.evaluation.measures import ANSWERED, MEASURES, PRIMARY, Scorer
 from passagework.gating.reading import Reading
 from passagework.gating.renames import Renames
@@ -20,8 +21,6 @@ from passagework.ranking.request import Request
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
 from passagework.systems import System
-
-DEPTH = 100
 
 
 class Change(NamedTuple):
@@ -65,6 +64,7 @@ class Comparison:
         draft: Searcher,
         renames: Renames,
         recipe: Recipe,
+        leaders: tuple[Leaders, Leaders],
         *,
         same_settings: bool,
     ) -> None:
@@ -72,7 +72,7 @@ class Comparison:
         self.reading = Reading(baseline, draft, renames)
         self._both = Grader(baseline, recipe.evaluate), Grader(draft, recipe.evaluate)
         self._baseline, self._draft, self._renames = baseline, draft, renames
-        self._measure = recipe.tune.measure
+        self._measure, self._leaders = recipe.tune.measure, leaders
         self.followed: dict[str, str] = {}
         """The draft's id for each judged document that it has under another."""
 
@@ -86,9 +86,12 @@ class Comparison:
         partial = {name for side in self._both for name in side.searcher.covered.partial}
         pairs, searchers = scored or shared, (self._baseline, self._draft)
         systems = [without(s.system("best"), partial if generated else set()) for s in searchers]
+        texts = [one.query for one, _ in pairs]
         sides = [
-            ahead.requests(searcher, [(one.query, [best]) for one, _ in pairs], DEPTH)
-            for searcher, best in zip(searchers, systems, strict=True)
+            ahead.requests(
+                searcher, [(q, [best] * (known.of(q, best) is None)) for q in texts], DEPTH
+            )
+            for searcher, best, known in zip(searchers, systems, self._leaders, strict=True)
         ]
         return [
             self._compared(pair, measure if scored else PRIMARY, requests, systems)
@@ -128,11 +131,13 @@ class Comparison:
     ) -> Compared:
         runs, scores, shared = [], [], []
         only = self._renames.removed, self._renames.added
-        for side, one, own, request, best in zip(
-            self._both, pair, only, requests, systems, strict=True
+        for side, known, one, own, request, best in zip(
+            self._both, self._leaders, pair, only, requests, systems, strict=True
         ):
             question = side.question(one)
-            runs.append(run := question.documents(request, best, DEPTH)[0])
+            if question.itself or (run := known.of(one.query, best)) is None:
+                run = question.documents(request, best, DEPTH)[0]
+            runs.append(run)
             scorer = Scorer(question.qrels, [*{PRIMARY, measure}.intersection(MEASURES)])
             scores.append(scorer(run) | side.passage_scores(question, request, best))
             shared.append((scorer, [docid for docid in run if docid not in own]))

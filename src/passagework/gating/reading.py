@@ -15,6 +15,7 @@ from passagework.hashing import digest
 from passagework.ranking.searcher import Searcher
 from passagework.recipe import Gate
 from passagework.words import WORD
+from passagework.workers import on_all_cores
 
 _SAMPLE, _WORDS_READ, _WORDS_LOOKED_UP = 300, 2000, 100
 # In a shorter text, or a smaller corpus, an ordinary edit would meet the tests below.
@@ -85,7 +86,8 @@ class Reading:
             return  # An earlier release read it, with menus and all.
         edited = sorted(self._edited, key=digest)
         sample = sorted(edited[:_SAMPLE])
-        faults = {docid: fault for docid in sample if (fault := self.fault(docid))}
+        found = zip(sample, on_all_cores(self.fault, sample), strict=True)
+        faults = {docid: fault for docid, fault in found if fault}
         count = round(len(faults) * len(edited) / max(1, len(sample)))
         about = "about " * (len(sample) < len(edited))
         if count > max(GRACE, gate.max_damage * self._draft.catalog.documents.num_rows):
@@ -127,8 +129,12 @@ def _fidelity(searcher: Searcher) -> pa.Table:
 
 
 def _copies(searcher: Searcher, docid: str) -> int:
-    hashes = searcher.catalog.documents["text_hash"]
-    return int(pc.sum(pc.equal(hashes, searcher.catalog.text_hash(docid))).as_py())
+    def repeated() -> dict[str | None, int]:
+        counted = searcher.catalog.documents["text_hash"].value_counts()
+        counted = counted.filter(pc.greater(counted.field("counts"), 1))
+        return {one["values"]: one["counts"] for one in counted.to_pylist()}
+
+    return searcher.once(_copies, repeated).get(searcher.catalog.text_hash(docid), 1)
 
 
 def _shared[T](before: list[T], after: list[T]) -> float:

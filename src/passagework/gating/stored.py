@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from passagework.evaluation.grading import Grader
 from passagework.evaluation.judgments import SYNTHETIC, Judged
+from passagework.evaluation.leaders import DEPTH
 from passagework.evaluation.measures import PRIMARY, Scorer
-from passagework.gating.comparison import DEPTH, Change, Compared
+from passagework.gating.comparison import Change, Compared
 from passagework.ranking.request import Request
 from passagework.reports import facts
 from passagework.workspace.manifest import SourceCounts

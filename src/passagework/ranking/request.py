@@ -50,7 +50,7 @@ class Result(NamedTuple):
 
 
 class Request:
-    """Keeps each retriever's ranking, so that ranking it with more systems costs little."""
+    """Keeps each retriever's deepest ranking, so that other systems and depths cost little."""
 
     def __init__(
         self,
@@ -67,7 +67,8 @@ class Request:
         self.models = QueryModels(searcher)
         self._constraints = Constraints(searcher, self.query.excluded, filters)
         self._reasoning, self._side_by_side = reasoning, side_by_side
-        self._retrieved: dict[tuple[object, ...], Ranked] = {}
+        self._retrieved: dict[tuple[object, ...], tuple[int, Ranked]] = {}
+        self._documents: dict[tuple[System, int], tuple[list[str], np.ndarray]] = {}
 
     def passages(self, system: System, depth: int, per_document: int | None = None) -> Result:
         """The best `depth` passages. A deeper ranking starts with the same ones."""
@@ -112,8 +113,10 @@ class Request:
 
     def documents(self, system: System, depth: int) -> tuple[list[str], np.ndarray]:
         """The best `depth` documents and their scores. A document scores as its best passage."""
-        rows, scores = self.passages(system, depth, per_document=1).ranking
-        return self.searcher.catalog.docids(self.searcher.catalog.document_of[rows]), scores
+        if (system, depth) not in self._documents:
+            catalog, (rows, scores) = self.searcher.catalog, self.passages(system, depth, 1).ranking
+            self._documents[system, depth] = catalog.docids(catalog.document_of[rows]), scores
+        return self._documents[system, depth]
 
     def prepare(self, system: System) -> tuple[Prepared, list[str]]:
         """The query as retrievers get it, relaxed until it matches something, and any notes."""
@@ -126,15 +129,15 @@ class Request:
         return prepared, [text for text in (*self.query.notes, note, failure) if text]
 
     def retrieve(self, retriever: Retriever, prepared: Prepared, depth: int) -> Ranked:
-        key = retriever.model_copy(update={"weight": 1}), prepared, depth
-        if key not in self._retrieved:
-            found = NOTHING
-            if prepared.words and (prepared.allowed is None or prepared.allowed.count):
-                found = registry.signals()[retriever.kind].search(
-                    self.searcher, retriever, prepared, depth
-                )
-            self._retrieved[key] = found
-        return self._retrieved[key]
+        if not prepared.words or (prepared.allowed and not prepared.allowed.count):
+            return NOTHING
+        key = retriever.model_copy(update={"weight": 1}), prepared
+        searched, found = self._retrieved.get(key, (0, NOTHING))
+        if searched < depth:
+            signal = registry.signals()[retriever.kind]
+            found = signal.search(self.searcher, retriever, prepared, depth)
+            self._retrieved[key] = depth, found
+        return found.top(depth)
 
     def leg(self, retriever: Retriever, ranking: Ranked) -> Leg:
         signal = registry.signals()[retriever.kind]

@@ -30,6 +30,7 @@ from passagework.signals import context, doc2query
 from passagework.systems import Retriever, System
 from passagework.tuning.lexical import LexicalScores
 from passagework.tuning.trials import Scores, Trials
+from passagework.workers import on_all_cores
 from passagework.workspace import tables
 
 _K1 = (0.6, 0.9, 1.2, 1.6, 2.2, 3.0, 3.8, 6.0, 10.0)
@@ -187,9 +188,12 @@ class _Bm25(Signal):
 
     def probes(self, prober: Prober) -> Iterator[tables.Row]:
         index = prober.searcher.lucene
-        asked = (terms for _, terms in prober.rarest_terms)
-        found = (index.search(dict.fromkeys(t, 1), DEPTH, 0.9, 0.4) if t else None for t in asked)
-        yield prober.row(TEXT, len(index), prober.build.result(Passages).passages, found)
+
+        def found(terms: list[str]) -> Ranked | None:
+            return index.search(dict.fromkeys(terms, 1), DEPTH, 0.9, 0.4) if terms else None
+
+        probed = on_all_cores(found, (terms for _, terms in prober.rarest_terms))
+        yield prober.row(TEXT, len(index), prober.build.result(Passages).passages, probed)
 
     def variants(self, recipe: Recipe) -> dict[str, list[dict[str, Any]]]:
         return feedback(recipe)

@@ -25,6 +25,7 @@ from passagework.ranking.searcher import Searcher
 from passagework.recipe import Recipe
 from passagework.settings import Key, Switch
 from passagework.systems import Retriever, System
+from passagework.workers import on_all_cores
 from passagework.workspace import tables
 
 SETTINGS = Key("document", Switch, Switch())
@@ -130,14 +131,15 @@ class _Document(Signal):
             return
         searcher, index = prober.searcher, _open(prober.searcher)
 
-        def found(row: int, text: str) -> Ranked | None:
+        def found(row: int) -> Ranked | None:
+            (text,) = searcher.lucene.contents(np.array([row]))
             if (asked := _asked(index, text[-300:])) is None:
                 return None
             own = searcher.catalog.document_of[[row]]
             (scores,) = index.rescored({}, 0, asked, own, [(_K1, _B)])
             return Ranked(np.array([row])[scores > 0], scores[scores > 0])
 
-        probed = map(found, prober.sample, searcher.lucene.contents(prober.sample))
+        probed = on_all_cores(found, prober.sample)
         yield prober.row(_FOLDER, len(index), prober.build.result(Documents).documents, probed)
 
 

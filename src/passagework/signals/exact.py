@@ -20,6 +20,7 @@ from passagework.indexes.ranked import NOTHING, Ranked
 from passagework.ranking import exact
 from passagework.ranking.patterns import literal
 from passagework.settings import Key, Switch
+from passagework.workers import on_all_cores
 from passagework.workspace import tables
 
 SETTINGS = Key("exact", Switch, Switch())
@@ -72,7 +73,8 @@ class _Exact(Signal):
             return
         searcher, document_of = prober.searcher, prober.searcher.catalog.document_of
 
-        def found(row: int, contents: str) -> Ranked | None:
+        def found(row: int) -> Ranked | None:
+            (contents,) = searcher.lucene.contents(np.array([row]))
             own = searcher.catalog.hit(row, contents, score=0, notes=[], explanation=None).snippet
             if not (ending := own.strip().rpartition("\n")[2][-_PROBE_CHARS:]):
                 return None
@@ -80,7 +82,7 @@ class _Exact(Signal):
             matches = exact.find(searcher, literal(ending), among, most=1, seconds=60).matches
             return Ranked(np.array([row]), np.ones(1)) if matches else NOTHING
 
-        probed = map(found, prober.sample, searcher.lucene.contents(prober.sample))
+        probed = on_all_cores(found, prober.sample)
         entries = len(exact.open_index(searcher))
         yield prober.row(FOLDER, entries, prober.build.result(Passages).passages, probed)
 

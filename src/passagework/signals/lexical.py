@@ -23,6 +23,7 @@ from passagework.settings import Share
 from passagework.signals import bm25, doc2query
 from passagework.systems import Retriever, System
 from passagework.tuning.trials import Scores, Trials
+from passagework.workers import on_all_cores
 from passagework.workspace.tables import Row
 
 # Beside a term as Anserini spells it, which has weight 1 and puts an exact spelling first.
@@ -106,7 +107,9 @@ class _Lexical(Signal):
             return " ".join(word for word, terms in pairs if any(one in rare for one in terms))
 
         asked = (_asked(index, holding(*pair))[1] for pair in prober.rarest_terms)
-        found = (one and index.search({}, DEPTH, 0.9, 0.4, added=one) for one in asked)
+        found = on_all_cores(
+            lambda one: one and index.search({}, DEPTH, 0.9, 0.4, added=one), asked
+        )
         yield prober.row(
             f"{TEXT} {TERMS}", len(index), prober.build.result(Passages).passages, found
         )
