@@ -62,7 +62,7 @@ def plan(workspace: Workspace, options: Options) -> list[Run]:
     move = next((move for move in moves if unfinished(move.snapshot_id)), current)
     if move.snapshot_id != current.snapshot_id:
         say(f"Resuming on snapshot {move.snapshot_id}, where this evaluation began.")
-    served = Served(workspace, move, Memos())
+    served = Served(workspace, move.snapshot_id, Memos())
     workspace.purges.require_finished()
     for system in options.systems:
         served.searcher.system(system)

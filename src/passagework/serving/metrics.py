@@ -1,5 +1,6 @@
 """Prometheus metrics, and the state that the health route shows."""
 
+from collections.abc import Sized
 from datetime import UTC, datetime
 from typing import Any
 
@@ -26,7 +27,7 @@ def health(snapshots: Snapshots, access: Access) -> dict[str, Any]:
 
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, workers: Sized) -> None:
         self._registry = CollectorRegistry()
         ours: dict[str, Any] = {"namespace": "passagework", "registry": self._registry}
         self.calls = Counter("calls", "Tool calls, by outcome.", ["tool", "outcome"], **ours)
@@ -41,6 +42,7 @@ class Metrics:
         self._snapshot = Gauge("snapshot_info", "The snapshot served.", ["snapshot_id"], **ours)
         self._age = Gauge("snapshot_age_seconds", "Time since its build began.", **ours)
         self._degraded = Gauge("degraded", "1 if the current snapshot cannot be opened.", **ours)
+        Gauge("workers", "Processes that help it to search.", **ours).set_function(workers.__len__)
 
     def text(self, state: dict[str, Any]) -> bytes:
         """`state` is what `health` returned."""

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -17,11 +18,12 @@ from passagework.machine import cores
 from passagework.serving import sql
 from passagework.serving.metrics import Metrics
 from passagework.serving.snapshots import Served
-from passagework.serving.tools import MAX_HITS, SNIPPET_TOKENS, Found, Tools
+from passagework.serving.tools import MAX_HITS, SNIPPET_TOKENS, Found, Search, Tools
+from passagework.serving.workers import Workers
 from passagework.workspace.tokens import Access
 
 _THREADS = 32
-_SHORT_QUERY, _FEW_HITS = 500, 20
+_SHORT_QUERY, _FEW_HITS, _FEW_WAITING = 500, 20, 2
 MAX_WAITING = 512
 MAX_WAITING_SQL = 64
 # A call that finds no thread for this long is refused. So are new ones, while any is half as old.
@@ -62,42 +64,53 @@ class OverloadedError(PassageworkError):
     pass
 
 
+def _require_time(began: float) -> None:
+    if time.perf_counter() - began > PATIENCE_SECONDS:
+        raise OverloadedError(f"{_BEHIND} Try again in a second.")
+
+
 class Service:
     """Its state is touched only on the event loop, so a refusal waits for no lock or thread."""
 
     def __init__(self, tools: Tools, rate: int) -> None:
         self.tools = tools
-        self.metrics = Metrics()
+        self.workers = Workers(tools.workspace.root)
+        self.metrics = Metrics(self.workers)
         self._rate = rate
         self._allowance, self._filled_at = float(rate), time.monotonic()
         # These threads last. One that has called Java and then ends is never freed by the JVM.
         self._threads = ThreadPoolExecutor(max(_THREADS, 2 * cores()), "tool")
         self._processes = ThreadPoolExecutor(2, "sql")
-        self._waiting = {self._threads: 0, self._processes: 0}
+        self._waiting: dict[Executor, int] = {self._threads: 0, self._processes: 0}
         self._queued: deque[tuple[float, Future[Any]]] = deque()
 
     def served(self, access: Access) -> Served:
         return self.tools.snapshots.current(access)
 
     def find(self, query: str, served: Served, **options: Any) -> Found:
-        found = self.tools.find(query, served=served, **options)
+        return self._counted(self.tools.find(query, served=served, **options))
+
+    def _counted(self, found: Found) -> Found:
         self.metrics.searches.labels("hit" if found.cached else "miss").inc()
         return found
 
     async def search(self, access: Access, query: str, **options: Any) -> Found:
         """A quick one runs on the event loop, since a thread would nearly double its cost."""
-        system, served = options.get("system") or "best", None
-
-        def is_quick() -> bool:
-            nonlocal served
-            if len(query) <= _SHORT_QUERY and options.get("k", 1) <= _FEW_HITS:
-                served = self.tools.snapshots.if_quick(access, system)
-            return served is not None
-
-        def work() -> Found:
-            return self.find(query, served or self.served(access), **options)
-
-        return await self.call("search", work, is_quick)
+        wanted, tools = Search(query, **options), self.tools
+        is_short = len(query) + len(wanted.conditions) <= _SHORT_QUERY and wanted.k <= _FEW_HITS
+        with self._admitted("search", self._threads) as began:
+            await asyncio.sleep(0)  # So that all the calls that have come count as waiting.
+            if is_short and (served := tools.snapshots.if_light(access, wanted.system or "best")):
+                asked, ranked = tools.asked(wanted, served), None
+                if not (is_cached := served.has_cached(asked)):
+                    is_busy = self._waiting[self._threads] > _FEW_WAITING
+                    ranked = await self.workers.rank(served, asked, is_busy=is_busy)
+                if is_cached or ranked or served.is_quick(asked.system):
+                    _require_time(began)
+                    return self._counted(tools.answer(wanted, served, asked, ranked))
+            return await self._on_thread(
+                self._threads, began, lambda: self.find(query, self.served(access), **options)
+            )
 
     async def look_up(
         self, tool: str, access: Access, *arguments: Any
@@ -134,34 +147,36 @@ class Service:
             raise ForbiddenError("This token may not read the reports.")
         return await self.call("query_reports", work)
 
-    async def call[T](
-        self, tool: str, work: Callable[[], T], is_quick: Callable[[], bool] | None = None
-    ) -> T:
+    async def call[T](self, tool: str, work: Callable[[], T]) -> T:
         # Slow statements have a queue of their own, so that they never hold up a search.
-        slow = tool == "query_reports"
-        lane, room = (self._processes, MAX_WAITING_SQL) if slow else (self._threads, MAX_WAITING)
-        began, outcome = time.perf_counter(), "overloaded"
+        lane = self._processes if tool == "query_reports" else self._threads
+        with self._admitted(tool, lane) as began:
+            return await self._on_thread(lane, began, work)
+
+    async def _on_thread[T](self, lane: Executor, began: float, work: Callable[[], T]) -> T:
+        if lane is self._processes:
+            return await asyncio.wrap_future(lane.submit(work))
+
+        def in_time() -> T:
+            _require_time(began)
+            return work()
+
+        self._queued.append((began, job := lane.submit(in_time)))
+        return await asyncio.wrap_future(job)
+
+    @contextmanager
+    def _admitted(self, tool: str, lane: Executor) -> Iterator[float]:
+        """Yields the time at which the call came."""
+        slow, began, outcome = lane is self._processes, time.perf_counter(), "overloaded"
+        room = MAX_WAITING_SQL if slow else MAX_WAITING
         if refusal := self._refusal(self._waiting[lane], room) or (not slow and self._delay(began)):
             self.metrics.calls.labels(tool, outcome).inc()
             raise OverloadedError(f"{refusal} Try again in a second.")
-
-        def in_time() -> T:
-            if not slow and time.perf_counter() - began > PATIENCE_SECONDS:
-                raise OverloadedError(f"{_BEHIND} Try again in a second.")
-            return work()
-
         self._waiting[lane] += 1
         try:
             outcome = "failed"
-            await asyncio.sleep(0)  # So that all the calls that have come count as waiting.
-            if is_quick and is_quick():
-                result = in_time()
-            else:
-                job = lane.submit(in_time)
-                self._queued += [(began, job)] * (not slow)
-                result = await asyncio.wrap_future(job)
+            yield began
             outcome = "ok"
-            return result
         except OverloadedError:
             outcome = "overloaded"
             raise

@@ -20,7 +20,6 @@ from passagework.progress import say
 from passagework.ranking.request import Request
 from passagework.ranking.search import Answer, search
 from passagework.workspace import newer_fields
-from passagework.workspace.pointer import Move
 from passagework.workspace.root import Workspace
 from passagework.workspace.tokens import EVERYTHING, Access
 
@@ -39,12 +38,21 @@ class _Cached(NamedTuple):
     size: int
 
 
+class Asked(NamedTuple):
+    """The arguments of `search`."""
+
+    query: str
+    k: int
+    system: str
+    options: dict[str, Any]
+
+
 class Served:
     """One open snapshot, as one caller may see it. A request holds on to it from start to end."""
 
-    def __init__(self, workspace: Workspace, move: Move, memos: Memos) -> None:
-        snapshot = workspace.snapshot(move.snapshot_id)
-        self.id, self.manifest, self.move = snapshot.id, snapshot.manifest, move
+    def __init__(self, workspace: Workspace, snapshot_id: str, memos: Memos) -> None:
+        snapshot = workspace.snapshot(snapshot_id)
+        self.id, self.manifest = snapshot.id, snapshot.manifest
         self.searcher = self._whole = open_snapshot(workspace, snapshot, memos)
         self.access = EVERYTHING
         self._purges, self._purged = workspace.purges, 0
@@ -53,7 +61,8 @@ class Served:
             max(8, min(1024, _VIEWS_BYTES // (2 * self.manifest.passages + 1)))
         )
         self._callers: Any = LRUCache(_WARMED)
-        self._sight = ""
+        self.sight = ""
+        """The same for all who see the same documents."""
         self._seconds: dict[str, float] = {}
         self._cache: Any = LRUCache(_CACHE_CHARS, getsizeof=lambda cached: cached.size)
         self._lock = threading.Lock()
@@ -69,7 +78,7 @@ class Served:
             view = copy.copy(self)
             view.access = self._callers[access.name] = access
             rules = access.filters and newer_fields.version(self._rules)
-            view._sight = sight = json.dumps([self._purged, access.filters, rules])
+            view.sight = sight = json.dumps([self._purged, access.filters, rules])
             if sight not in self._views:
                 changed = newer_fields.read(self._workspace, self.id) if rules else None
                 self._views[sight] = self._whole.restricted(
@@ -89,35 +98,49 @@ class Served:
             Request(self.searcher, "warm").passages(system, 1).ranking.rows
         )
 
-    def rank(self, query: str, k: int, system: str, **options: Any) -> tuple[Answer, bool]:
-        """What `search` gives, which callers must not change, and whether it was cached."""
-        rewrites = self.searcher.system(system).rewrite
-        options = {name: value for name, value in options.items() if value}
-        if not rewrites:
-            options.pop("reasoning", None)
-        key = json.dumps([self._sight, query, k, system, options], default=str)
+    def rank(self, asked: Asked, ranked: Answer | None = None) -> tuple[Answer, bool]:
+        """What `search` gives, which callers must not change, and whether it was cached.
+
+        `ranked` is that answer, if a worker has found it.
+        """
+        key = self._key(asked)
         with self._lock:
             if (known := self._cache.get(key)) is not None:
                 return known.answer, True
-        began = time.thread_time()
-        answer = search(self.searcher, query, k, system, **options)
-        spent = time.thread_time() - began
-        self._seconds[system] = 0.9 * self._seconds.get(system, spent) + 0.1 * spent
+        answer = ranked or self.search(asked)
         size = 3 * len(key) + _ENTRY_CHARS + sum(map(_size, answer.hits))
         # A rewriter that failed may work next time, and a note says that it did.
-        if size <= _CACHE_CHARS and not (rewrites and answer.hits.notes):
+        is_final = not (answer.hits.notes and self.searcher.system(asked.system).rewrite)
+        if size <= _CACHE_CHARS and is_final:
             with self._lock:
                 self._cache[key] = _Cached(answer, size)
         return answer, False
 
-    def is_quick(self, system: str) -> bool:
-        """Whether its searches have lately been short, and can wait for nothing but the CPU."""
-        seconds = self._seconds.get(system)
-        if self.manifest.passages > _FEW_PASSAGES or seconds is None or seconds > _QUICK_SECONDS:
+    def has_cached(self, asked: Asked) -> bool:
+        return self._key(asked) in self._cache
+
+    def _key(self, asked: Asked) -> str:
+        return repr((self.sight, *asked))
+
+    def search(self, asked: Asked) -> Answer:
+        query, k, system, options = asked
+        began = time.thread_time()
+        answer = search(self.searcher, query, k, system, **options)
+        spent = time.thread_time() - began
+        self._seconds[system] = 0.9 * self._seconds.get(system, spent) + 0.1 * spent
+        return answer
+
+    def is_light(self, system: str) -> bool:
+        """Whether much of a search is Python's work, and it can wait for nothing but the CPU."""
+        if self.manifest.passages > _FEW_PASSAGES or system not in self._seconds:
             return False
         chosen, signals = self.searcher.system(system), registry.signals()
         by_model = any(signals[one.kind].needs_model for one in chosen.retrievers)
         return not (by_model or chosen.rerank or chosen.rewrite)
+
+    def is_quick(self, system: str) -> bool:
+        """Whether the searches of a light system have lately been short."""
+        return self._seconds[system] <= _QUICK_SECONDS
 
     @property
     def description(self) -> str:
@@ -157,8 +180,8 @@ class Snapshots:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._memos = Memos()
-        self._served = Served(workspace, workspace.current(), self._memos)
-        self._tried = self._served.move
+        self._tried = workspace.current()
+        self._served = Served(workspace, self._tried.snapshot_id, self._memos)
         self._retry_at = 0.0
         self._changing = threading.Lock()
         self._problem: str | None = None
@@ -183,9 +206,9 @@ class Snapshots:
                 self._changing.release()
         return self._served.seen_by(access)
 
-    def if_quick(self, access: Access, system: str) -> Served | None:
-        """As `current`, if nothing is to be opened and the system `is_quick`."""
-        is_ready = self._served.is_quick(system) and not self._is_due()
+    def if_light(self, access: Access, system: str) -> Served | None:
+        """As `current`, if nothing is to be opened and the system `is_light`."""
+        is_ready = self._served.is_light(system) and not self._is_due()
         return self._served.seen_by(access) if is_ready and not self._changing.locked() else None
 
     def _is_due(self) -> bool:
@@ -197,7 +220,7 @@ class Snapshots:
         try:
             self._tried = self._workspace.current()
             if self._tried.snapshot_id != self._served.id:
-                served = Served(self._workspace, self._tried, self._memos)
+                served = Served(self._workspace, self._tried.snapshot_id, self._memos)
                 served.warm()
                 for access in self._served.latest_callers():
                     served.seen_by(access).warm()

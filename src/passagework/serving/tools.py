@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from passagework.errors import InputError
@@ -13,12 +13,13 @@ from passagework.explore import budget
 from passagework.explore.excerpts import Excerpts
 from passagework.hits import Hit
 from passagework.ranking.filters import Filters
+from passagework.ranking.search import Answer
 from passagework.ranking.searcher import Searcher
 from passagework.ranking.syntax import Query
 from passagework.serving import browsing
 from passagework.serving.query_log import QueryLog
 from passagework.serving.sessions import Session, Sessions
-from passagework.serving.snapshots import Served, Snapshots, citable
+from passagework.serving.snapshots import Asked, Served, Snapshots, citable
 from passagework.workspace.root import Workspace
 
 MAX_HITS = briefs.MAX_HITS
@@ -28,6 +29,27 @@ PART_TOKENS = 4000
 WHOLE_TOKENS = 25_000
 NOT_A_DOCID = "If that is a passage_id, give it to read."
 _LOOK_AHEAD = 100  # How far past the top k to look for passages that are not yet seen.
+
+
+@dataclass(slots=True)
+class Search:
+    query: str
+    k: int = 5
+    system: str | None = None
+    filters: Filters | None = None
+    reasoning: str | None = None
+    session: Hashable | None = None
+    max_tokens: int | None = None
+    prefer_unseen: bool = False
+    brief: bool = False
+    path: str | None = None
+    type: str | None = None
+    began: float = field(default_factory=time.perf_counter, init=False)
+
+    @property
+    def conditions(self) -> str:
+        given = [self.filters, self.path, self.type]
+        return json.dumps(given, default=str) if any(given) else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,36 +95,39 @@ class Tools:
             query, k=k, system=system, filters=filters, reasoning=reasoning, session=session
         ).listed()
 
-    def find(
-        self,
-        query: str,
-        *,
-        k: int = 5,
-        system: str | None = None,
-        filters: Filters | None = None,
-        reasoning: str | None = None,
-        session: Hashable | None = None,
-        max_tokens: int | None = None,
-        prefer_unseen: bool = False,
-        brief: bool = False,
-        path: str | None = None,
-        type: str | None = None,
-        served: Served | None = None,
-    ) -> Found:
+    def find(self, query: str, *, served: Served | None = None, **options: Any) -> Found:
         """`search` in full. A batch passes `served`, so that all of it sees one snapshot."""
-        conditions = (
-            json.dumps([filters, path, type], default=str) if filters or path or type else ""
-        )
-        _check(k, max_tokens, len(query) + len(reasoning or "") + len(conditions))
-        served, system = served or self.snapshots.current(), system or "best"
-        began = time.perf_counter()
-        memory = None if session is None else self._sessions.named((served.access.name, session))
-        depth = k * briefs.DEPTH if brief else k
-        depth += min(memory.seen, _LOOK_AHEAD) if memory and prefer_unseen else 0
-        scope = {"filters": filters, "path": path, "types": type}
-        answer, cached = served.rank(
-            query, depth, system, reasoning=reasoning, spelling=brief, **scope
-        )
+        wanted, served = Search(query, **options), served or self.snapshots.current()
+        return self.answer(wanted, served, self.asked(wanted, served))
+
+    def asked(self, wanted: Search, served: Served) -> Asked:
+        """What must be ranked."""
+        size = len(wanted.query) + len(wanted.reasoning or "") + len(wanted.conditions)
+        _check(wanted.k, wanted.max_tokens, size)
+        system, depth = wanted.system or "best", wanted.k * (briefs.DEPTH if wanted.brief else 1)
+        if wanted.prefer_unseen and (memory := self._memory(wanted, served)):
+            depth += min(memory.seen, _LOOK_AHEAD)
+        options = {
+            "reasoning": served.searcher.system(system).rewrite and wanted.reasoning,
+            "spelling": wanted.brief,
+            "filters": wanted.filters,
+            "path": wanted.path,
+            "types": wanted.type,
+        }
+        return Asked(wanted.query, depth, system, {n: one for n, one in options.items() if one})
+
+    def _memory(self, wanted: Search, served: Served) -> Session | None:
+        name = served.access.name, wanted.session
+        return None if wanted.session is None else self._sessions.named(name)
+
+    def answer(
+        self, wanted: Search, served: Served, asked: Asked, ranked: Answer | None = None
+    ) -> Found:
+        """`ranked` is as for `Served.rank`."""
+        query, k, system, conditions = wanted.query, wanted.k, asked.system, wanted.conditions
+        brief, prefer_unseen, max_tokens = wanted.brief, wanted.prefer_unseen, wanted.max_tokens
+        memory = self._memory(wanted, served)
+        answer, cached = served.rank(asked, ranked)
         found, notes = list(answer.hits), list(answer.hits.notes)
         if memory:
             if prefer_unseen:
@@ -135,7 +160,7 @@ class Tools:
                 snapshot_id=served.id,
                 system=system,
                 hits=len(hits),
-                milliseconds=1000 * (time.perf_counter() - began),
+                milliseconds=1000 * (time.perf_counter() - wanted.began),
                 cached=cached,
                 filtered=bool(conditions),
                 relaxed=any(note.startswith("Relaxed") for note in notes),
