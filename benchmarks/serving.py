@@ -12,11 +12,13 @@ import subprocess
 import sys
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -36,26 +38,34 @@ from benchmarks.load import RELEASE, Reply, drive, for_seconds, new_queries, sea
 from passagework.indexes.java import java_home
 from passagework.workspace.files import fresh_folder
 
-CLIENTS, SECONDS, SEARCHES, CYCLES = 32, 15, 1_000_000, 10
+CLIENTS, SEARCHES, CYCLES = 32, 1_000_000, 10
+WARMING_SECONDS, TURNS, TURN_SECONDS = 30, 8, 2
 _PLAIN = "tune.enabled=false", "synthetic.passages=0"
 
 
-def _rate(what: str, port: int, request: Callable[[str], bytes]) -> float:
-    """After as long again to warm up. Returns the searches a second."""
-    requests, replies, alone = map(request, new_queries()), list[Reply](), list[Reply]()
-    drive(port, for_seconds(SECONDS, requests), CLIENTS, lambda _: None)
-    seconds = drive(port, for_seconds(SECONDS, requests), CLIENTS, replies.append)
-    drive(port, for_seconds(2, requests), 1, alone.append)
-    assert all(one.status == 200 and b'"cached":true' not in one.body for one in replies)
-    p50, p99 = np.percentile([one.milliseconds for one in replies], [50, 99])
-    single = np.median([one.milliseconds for one in alone])
-    waits = f"p50 {p50:.0f} ms, p99 {p99:.0f} ms; one client {single:.1f} ms"
-    report(what, f"{len(replies) / seconds:,.0f} a second", waits)
-    return len(replies) / seconds
+class _Side(NamedTuple):
+    port: int
+    request: Callable[[str], bytes]
 
 
-def _beside_the_release(source: Path) -> None:
-    """Both serve one workspace, which the release builds."""
+def _rates(sides: dict[str, _Side]) -> list[float]:
+    """Searches a second, once warm. The sides take turns, since a machine's speed drifts."""
+    requests = {name: map(side.request, new_queries()) for name, side in sides.items()}
+    replies, seconds = defaultdict[str, list[Reply]](list), defaultdict[str, float](float)
+    for name, (port, _) in sides.items():
+        drive(port, for_seconds(WARMING_SECONDS, requests[name]), CLIENTS, lambda _: None)
+    for _, (name, (port, _)) in itertools.product(range(TURNS), sides.items()):
+        turn = for_seconds(TURN_SECONDS, requests[name])
+        seconds[name] += drive(port, turn, CLIENTS, replies[name].append)
+    for name, some in replies.items():
+        assert all(one.status == 200 and b'"cached":true' not in one.body for one in some)
+        p50, p99 = np.percentile([one.milliseconds for one in some], [50, 99])
+        rate = len(some) / seconds[name]
+        report(name, f"{rate:,.0f} a second", f"p50 {p50:.0f} ms, p99 {p99:.0f} ms")
+    return [len(replies[name]) / seconds[name] for name in sides]
+
+
+def _built_by_the_release(source: Path) -> Path:
     shutil.rmtree(root := WORK / "serving-scifact", ignore_errors=True)
     assignments = [part for one in (*_PLAIN, WHOLE) for part in ("--set", one)]
     for line in (
@@ -64,13 +74,7 @@ def _beside_the_release(source: Path) -> None:
     ):
         command, environment = load.passagework(*line, release=RELEASE)
         subprocess.run(command, env=environment, stdout=sys.stderr, check=True)
-    rates = []
-    for release in (RELEASE, ""):
-        with serving(root, release) as (port, _):
-            rates.append(_rate(release or "Today", port, lambda q: search(q, system="bm25")))
-    report(
-        "  against the release", f"{rates[1] / rates[0]:.1f} times", "3", rates[1] >= 3 * rates[0]
-    )
+    return root
 
 
 @contextmanager
@@ -108,10 +112,21 @@ def _anserini(records: list[dict[str, str]]) -> Iterator[int]:
 
 def throughput() -> None:
     source = data("scifact") / "corpus.jsonl.gz"
-    _beside_the_release(source)
+    root, ours = _built_by_the_release(source), partial(search, system="bm25")
     get = "GET /v1/own/search?hits=5&query={} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
-    with _anserini(read_jsonl(source)) as port:
-        _rate("Anserini's REST server", port, lambda query: get.format(quote(query)).encode())
+    with (
+        _anserini(read_jsonl(source)) as peer,
+        serving(root, RELEASE) as (old, _),
+        serving(root) as (new, _),
+    ):
+        _, before, now = _rates(
+            {
+                "Anserini's REST server": _Side(peer, lambda q: get.format(quote(q)).encode()),
+                RELEASE: _Side(old, ours),
+                "Today": _Side(new, ours),
+            }
+        )
+    report("  against the release", f"{now / before:.1f} times", "3", now >= 3 * before)
 
 
 class _Operator:
@@ -138,7 +153,7 @@ class _Operator:
 
 
 def endurance(searches: int = SEARCHES, cycles_wanted: int = CYCLES) -> None:
-    operator, counts, snapshots, memory = _Operator(), Counter[str](), set[str](), list[float]()
+    operator, counts, snapshots, memory = _Operator(), Counter[str](), set[str](), list[str]()
     tokens = [
         _token(operator.bench.root, "all"),
         _token(operator.bench.root, "odd", "--filter", "team=1"),
@@ -158,8 +173,9 @@ def endurance(searches: int = SEARCHES, cycles_wanted: int = CYCLES) -> None:
             counts["purged"] += operator.purged_at.get(hit["docid"], np.inf) < reply.began
             counts["hidden"] += hit["docid"] not in odd and tokens[1].encode() in reply.request
         if not counts["searches"] % (searches // 20):
-            held = psutil.Process(server).memory_info()
-            memory.append((held.rss - held.shared) / 1e6)
+            family = psutil.Process(server), *psutil.Process(server).children()
+            held = (one.memory_info() for one in family)
+            memory.append("+".join(f"{(one.rss - one.shared) / 1e6:.0f}" for one in held))
         is_due = counts["searches"] > len(cycles) * searches // cycles_wanted and found["hits"]
         if is_due and not (cycles and cycles[-1].is_alive()):
             asked = 2001 + len(cycles), found["hits"][0]["docid"]
@@ -174,7 +190,7 @@ def endurance(searches: int = SEARCHES, cycles_wanted: int = CYCLES) -> None:
     report("Searches", f"{counts.pop('searches'):,}")
     report("  cycles of two builds, a rollback and a purge", f"{done}; {len(snapshots)} snapshots")
     report("  faults", str(dict(+counts) or 0), "none", not +counts)
-    report("  megabytes held, after each twentieth", " ".join(f"{one:.0f}" for one in memory))
+    report("  megabytes in the server + its workers, after each twentieth", " ".join(memory))
 
 
 def _token(root: Path, name: str, *options: str) -> str:

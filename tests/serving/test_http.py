@@ -129,8 +129,8 @@ def test_calls_that_wait_too_long_are_refused_and_so_are_new_ones_meanwhile(zoo,
 def test_only_a_search_that_is_known_to_be_quick_stays_on_the_event_loop(zoo, monkeypatch):
     async def threads(*queries):
         busy, names = Service(Tools(zoo.root), rate=1000), []
-        find = busy.find
-        busy.find = lambda *a, **k: names.append(threading.current_thread().name) or find(*a, **k)
+        answer = busy.tools.answer
+        busy.tools.answer = lambda *a: names.append(threading.current_thread().name) or answer(*a)
         for query in queries:
             assert (await busy.search(EVERYTHING, query, system="bm25")).hits[0]["docid"] == "owl"
         return [name.startswith("tool") for name in names]

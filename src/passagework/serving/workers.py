@@ -25,7 +25,7 @@ from passagework.serving.snapshots import Asked, Served
 _CROWDED, _CALMING = 200, 4
 # Searches go in batches, since waking a process costs a third as much as one of them. A worker has
 # a second batch in hand, so that it never waits for the server.
-_BATCH, _IN_HAND = 12, 2
+_BATCH, _IN_HAND = 8, 4
 # The server's own share of each search would not keep more of them busy.
 _MOST = 7
 _WORKER_BYTES = 1 << 30
