@@ -208,8 +208,10 @@ class Snapshots:
 
     def if_light(self, access: Access, system: str) -> Served | None:
         """As `current`, if nothing is to be opened and the system `is_light`."""
-        is_ready = self._served.is_light(system) and not self._is_due()
-        return self._served.seen_by(access) if is_ready and not self._changing.locked() else None
+        if self._is_due() or self._changing.locked():
+            return None
+        served = self._served  # Once, since a thread may replace it.
+        return served.seen_by(access) if served.is_light(system) else None
 
     def _is_due(self) -> bool:
         if self._problem and time.monotonic() >= self._retry_at:
