@@ -128,8 +128,8 @@ def _score(
             ranks += [where | row for row in _evidence_ranks(request, best, question)]
             if request.models.rewriting_failed:
                 build.warn(f"Some queries of {name!r} were scored without being rewritten.")
-            elif not (question.measures or question.itself):  # The gate must search for those.
-                leaders.add(one.query, best, request.documents(best, RUN_DEPTH)[0])
+            elif not question.measures:  # For those, the gate needs the passages too.
+                leaders.add(one, best, question.documents(request, best, RUN_DEPTH)[0])
             bar.update()
     build.record("query_scores", name, scores)
     build.record("evidence_ranks", name, ranks)

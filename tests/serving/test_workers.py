@@ -2,8 +2,6 @@
 
 import asyncio
 import itertools
-import os
-import signal
 
 import psutil
 import pytest
@@ -28,7 +26,9 @@ def started():
 def crowd(monkeypatch):
     """Makes several searches at once, none of which is in the cache."""
     monkeypatch.setattr(workers, "_CROWDED", 4)
+    monkeypatch.setattr(workers, "_SILENT_SECONDS", 600)
     monkeypatch.setattr(workers, "cores", lambda: 2)
+    monkeypatch.setattr("passagework.serving.service.PATIENCE_SECONDS", 600)
     words = (f"common w{n % 9}x other{n}" for n in itertools.count())
 
     async def search(service, access=EVERYTHING, **options):
@@ -39,7 +39,9 @@ def crowd(monkeypatch):
     return search
 
 
-def test_they_start_under_load_obey_tokens_and_purges_and_may_die(project, crowd, monkeypatch):
+def test_they_start_under_load_obey_tokens_and_purges_and_may_get_stuck(
+    project, crowd, monkeypatch
+):
     project.write(DOCUMENTS).init("synthetic.passages=0").build()
     service, alone = Service(Tools(project.root), 10**6), Tools(project.root)
     searched_here, search = [], snapshots.search
@@ -73,27 +75,33 @@ def test_they_start_under_load_obey_tokens_and_purges_and_may_die(project, crowd
         with pytest.raises(InputError, match="nearly"):
             await crowd(service, filters={"team": {"nearly": 1}})
 
-        (worker,) = started()
-        os.kill(worker.pid, signal.SIGSTOP)
-        waiting = asyncio.create_task(crowd(service))
-        await asyncio.sleep(0.2)
-        assert not waiting.done()
-        worker.kill()
-        assert all(one.hits for one in (await waiting).values())
+        monkeypatch.setattr(workers, "_SILENT_SECONDS", 3)
+        await by_a_worker(EVERYTHING)
+        started()[0].suspend()
+        assert all(one.hits for one in (await crowd(service)).values())
+        assert searched_here and not service.workers
 
     asyncio.run(asyncio.wait_for(check(), 300))
     assert not started()
 
 
-def test_a_server_goes_on_alone_if_none_can_start(zoo, crowd, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("changed", "value", "reason"),
+    [("sys.executable", "false", "it ended"), ("code_digest", lambda: "older", "upgraded")],
+)
+def test_a_server_goes_on_alone_if_none_can_start(
+    zoo, crowd, monkeypatch, capsys, changed, value, reason
+):
     async def check():
         service, said = Service(Tools(zoo.root), 10**6), ""
         while "could not start" not in (said := said + capsys.readouterr().err):
             await crowd(service)
+            await asyncio.sleep(0.1)
+        assert reason in said
         for _ in range(5):
             assert len(await crowd(service)) == 8
             await asyncio.sleep(0.02)
         assert not service.workers and not capsys.readouterr().err
 
-    monkeypatch.setattr(workers.sys, "executable", "false")
+    monkeypatch.setattr(f"passagework.serving.workers.{changed}", value)
     asyncio.run(asyncio.wait_for(check(), 300))

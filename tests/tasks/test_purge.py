@@ -55,6 +55,7 @@ def test_no_file_yields_the_phrase_and_nothing_brings_it_back(project):
         server.answer = echo
         models = "expand.model=writer", "embed.model=embedder", "rerank.model=scorer"
         settings = *models, server.setting, "expand.queries=1", "embed.index=hnsw"
+        settings += ("synthetic.passages=40",)
         project.write(OTHERS).init(*settings, "tune.enabled=false", preset="cpu").build()
         for text in (f"A first draft, on {OLD_MARKER}.", SECRET):
             project.write(OTHERS | {"secret": text}).build("--publish-anyway")

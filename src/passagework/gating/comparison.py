@@ -86,17 +86,22 @@ class Comparison:
         partial = {name for side in self._both for name in side.searcher.covered.partial}
         pairs, searchers = scored or shared, (self._baseline, self._draft)
         systems = [without(s.system("best"), partial if generated else set()) for s in searchers]
-        texts = [one.query for one, _ in pairs]
+        known = [self._recalled(one, systems) for one, _ in pairs]
+        asked = [(one.query, not runs) for (one, _), runs in zip(pairs, known, strict=True)]
         sides = [
-            ahead.requests(
-                searcher, [(q, [best] * (known.of(q, best) is None)) for q in texts], DEPTH
-            )
-            for searcher, best, known in zip(searchers, systems, self._leaders, strict=True)
+            ahead.requests(searcher, [(query, [best] * is_new) for query, is_new in asked], DEPTH)
+            for searcher, best in zip(searchers, systems, strict=True)
         ]
         return [
-            self._compared(pair, measure if scored else PRIMARY, requests, systems)
-            for pair, *requests in zip(pairs, *sides, strict=True)
+            self._compared(pair, measure if scored else PRIMARY, runs, requests, systems)
+            for pair, runs, *requests in zip(pairs, known, *sides, strict=True)
         ]
+
+    def _recalled(self, judged: Judged, systems: list[System]) -> list[list[str]]:
+        """For both sides or neither, since evaluation searches an approximate index more widely."""
+        found = (side.of(judged, best) for side, best in zip(self._leaders, systems, strict=True))
+        runs = [run for run in found if run is not None]
+        return runs if len(runs) == len(systems) else []
 
     def _can_score(self, pair: tuple[Judged, Judged], measure: str) -> bool:
         return all(side.can_score(one, measure) for side, one in zip(self._both, pair, strict=True))
@@ -126,18 +131,19 @@ class Comparison:
         self,
         pair: tuple[Judged, Judged],
         measure: str,
+        recalled: list[list[str]],
         requests: list[Request],
         systems: list[System],
     ) -> Compared:
-        runs, scores, shared = [], [], []
-        only = self._renames.removed, self._renames.added
-        for side, known, one, own, request, best in zip(
-            self._both, self._leaders, pair, only, requests, systems, strict=True
+        questions = [side.question(one) for side, one in zip(self._both, pair, strict=True)]
+        runs = recalled or [
+            question.documents(request, best, DEPTH)[0]
+            for question, request, best in zip(questions, requests, systems, strict=True)
+        ]
+        scores, shared, only = [], [], (self._renames.removed, self._renames.added)
+        for side, question, run, own, request, best in zip(
+            self._both, questions, runs, only, requests, systems, strict=True
         ):
-            question = side.question(one)
-            if question.itself or (run := known.of(one.query, best)) is None:
-                run = question.documents(request, best, DEPTH)[0]
-            runs.append(run)
             scorer = Scorer(question.qrels, [*{PRIMARY, measure}.intersection(MEASURES)])
             scores.append(scorer(run) | side.passage_scores(question, request, best))
             shared.append((scorer, [docid for docid in run if docid not in own]))

@@ -105,8 +105,9 @@ class Service:
                 if not (is_cached := served.has_cached(asked)):
                     is_busy = self._waiting[self._threads] > _FEW_WAITING
                     ranked = await self.workers.rank(served, asked, is_busy=is_busy)
-                if is_cached or ranked or served.is_quick(asked.system):
+                if not ranked:
                     _require_time(began)
+                if is_cached or ranked or served.is_quick(asked.system):
                     return self._counted(tools.answer(wanted, served, asked, ranked))
             return await self._on_thread(
                 self._threads, began, lambda: self.find(query, self.served(access), **options)

@@ -8,12 +8,16 @@ import math
 import socket
 import subprocess
 import sys
+import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from passagework.code_digest import code_digest
+from passagework.errors import first_line
 from passagework.machine import cores, memory
 from passagework.progress import say
 from passagework.ranking.search import Answer
@@ -24,11 +28,14 @@ from passagework.serving.snapshots import Asked, Served
 # no queue takes some off the count.
 _CROWDED, _CALMING = 200, 4
 # Searches go in batches, since waking a process costs a third as much as one of them. A worker has
-# a second batch in hand, so that it never waits for the server.
+# more batches in hand, so that it never waits for the server.
 _BATCH, _IN_HAND = 8, 4
 # The server's own share of each search would not keep more of them busy.
 _MOST = 7
 _WORKER_BYTES = 1 << 30
+# One that is silent for this long is idle or stuck, and is ended.
+_SILENT_SECONDS = 60
+_ENDING_SECONDS, _RETRY_SECONDS = 2, 600
 
 
 class _Job(NamedTuple):
@@ -50,12 +57,12 @@ class Workers:
     """Use it only on the event loop."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._root, self._code = root, code_digest().encode()
         self._most = min(_MOST, cores() - 1, memory() // _WORKER_BYTES - 1)
         self._running: set[asyncio.Task[None]] = set()
         self._ready: list[_Worker] = []
         self._jobs: deque[_Job] = deque()
-        self._crowded = 0
+        self._crowded, self._not_before = 0, 0.0
 
     def __len__(self) -> int:
         return len(self._ready)
@@ -63,7 +70,8 @@ class Workers:
     async def rank(self, served: Served, asked: Asked, *, is_busy: bool) -> Answer | None:
         """None if the server is to do it."""
         self._crowded = self._crowded + 1 if is_busy else max(0, self._crowded - _CALMING)
-        if self._crowded >= _CROWDED and len(self._running) == len(self._ready) < self._most:
+        has_room = len(self._running) == len(self._ready) < self._most
+        if self._crowded >= _CROWDED and has_room and time.monotonic() >= self._not_before:
             self._crowded = 0
             self._running.add(task := asyncio.create_task(self._run()))
             task.add_done_callback(self._running.discard)
@@ -91,23 +99,16 @@ class Workers:
             asyncio.get_running_loop().call_soon(self._deal)
 
     async def _run(self) -> None:
-        ours, theirs = socket.socketpair()
-        reader, writer = await asyncio.open_unix_connection(sock=ours)
-        command = [sys.executable, "-P", "-m", worker.__name__, str(self._root)]
         try:
-            with theirs:  # In a session of its own, it leaves Ctrl-C to the server.
-                process = subprocess.Popen(command, stdin=theirs, stdout=2, start_new_session=True)
-            try:
-                await _message(reader)
-                await self._take_replies(reader, _Worker(writer, deque()))
-            finally:
-                process.kill()
-                process.wait()
-        except (OSError, EOFError):
-            self._most = len(self._ready)
-            say("A worker process could not start, so the server goes on without it.")
-        finally:
-            writer.close()
+            async with _started(self._root) as (reader, writer):
+                if await _message(reader) == self._code:
+                    await self._take_replies(reader, _Worker(writer, deque()))
+                    return
+            reason = "Passagework has been upgraded. Restart the server"
+        except (OSError, EOFError) as error:
+            reason = "it ended" if isinstance(error, EOFError) else first_line(error)
+        say(f"A worker process could not start, so the server goes on without it: {reason}.")
+        self._not_before = time.monotonic() + _RETRY_SECONDS
 
     async def _take_replies(self, reader: asyncio.StreamReader, one: _Worker) -> None:
         self._ready.append(one)
@@ -123,6 +124,33 @@ class Workers:
                 job.settle(None)
 
 
+@asynccontextmanager
+async def _started(root: Path) -> AsyncIterator[tuple[asyncio.StreamReader, asyncio.StreamWriter]]:
+    ours, theirs = socket.socketpair()
+    command = [sys.executable, "-P", "-m", worker.__name__, str(root)]
+    with ours:
+        with theirs:  # In a session of its own, it leaves Ctrl-C to the server.
+            process = subprocess.Popen(
+                command, stdin=theirs.fileno(), stdout=2, start_new_session=True
+            )
+        try:
+            reader, writer = await asyncio.open_unix_connection(sock=ours.dup())
+            with closing(writer):
+                yield reader, writer
+        finally:
+            ours.shutdown(socket.SHUT_RDWR)
+            await asyncio.to_thread(_end, process)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    """One that ends by itself lets go of its snapshot at once."""
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(_ENDING_SECONDS)
+    process.kill()
+    process.wait()
+
+
 async def _message(reader: asyncio.StreamReader) -> bytes:
-    (length,) = worker.LENGTH.unpack(await reader.readexactly(worker.LENGTH.size))
-    return await reader.readexactly(length)
+    async with asyncio.timeout(_SILENT_SECONDS):
+        (length,) = worker.LENGTH.unpack(await reader.readexactly(worker.LENGTH.size))
+        return await reader.readexactly(length)
