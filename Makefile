@@ -7,7 +7,7 @@ PROGRAMS := .tools/programs
 export PATH := $(PATH):$(CURDIR)/$(PROGRAMS)/bin
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: install demo test lint bench check-s3 check-cluster lock
+.PHONY: install demo test test-long lint bench check-s3 check-cluster lock
 
 install: $(READY)
 
@@ -15,8 +15,13 @@ demo: $(READY)
 	$(BIN)/passagework demo
 
 # Three workers keep two cores busy while one waits for Airflow. More threads would only spin.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
+	$(PYTEST) -m "not long" $(PYTEST_FLAGS)
+
+test-long: $(READY)
+	$(PYTEST) -m long $(PYTEST_FLAGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -24,7 +29,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(READY)
+bench: test-long
 	for name in first_search nightly many_files speed expansion expansion_gain scale filters vectors quality \
 		answers gate kills choice tools methods serving training filings ocr; do \
 		$(BIN)/python -m benchmarks.$$name || exit 1; \

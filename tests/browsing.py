@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 from selenium import webdriver
-from selenium.common import StaleElementReferenceException
+from selenium.common import StaleElementReferenceException, WebDriverException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -25,6 +25,17 @@ class Browser(webdriver.Chrome):
             return next((e for e in self.find_elements(By.XPATH, xpath) if e.is_displayed()), 0)
 
         return WebDriverWait(self, 60, 0.5, [StaleElementReferenceException]).until(shown)
+
+    def enter_frame_with(self, text):
+        """The page may replace its frame at any moment before that."""
+
+        def entered(_):
+            self.switch_to.default_content()
+            self.switch_to.frame(self.element("//iframe"))
+            found = self.find_elements(By.XPATH, f"//*[contains(text(), '{text}')]")
+            return any(one.is_displayed() for one in found)
+
+        WebDriverWait(self, 60, 0.5, [WebDriverException]).until(entered)
 
     def as_phone(self):
         screen = {"width": 375, "height": 800, "deviceScaleFactor": 1, "mobile": True}

@@ -96,6 +96,7 @@ def test_it_builds_in_partitions_with_credentials_from_a_connection(
         assert not path.is_file() or PASSWORD.encode() not in path.read_bytes(), path
 
 
+@pytest.mark.long
 def test_each_variant_of_a_comparison_is_a_task(airflow, home, tmp_path):
     (tmp_path / "corpus.jsonl").write_bytes(CORPUS)
     workspace = add(tmp_path / "tried", home, "../corpus.jsonl")

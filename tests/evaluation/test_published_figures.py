@@ -31,12 +31,14 @@ def test_scifact_matches_anserini(tmp_path, data):
     assert project.score("bm25", "R@100") == pytest.approx(0.9253, abs=0.002)
 
 
+@pytest.mark.long
 def test_passages_beat_whole_documents_on_covid_qa(tmp_path, data):
     passages = beir(tmp_path / "passages", data / "covid-qa")
     whole = beir(tmp_path / "whole", data / "covid-qa", WHOLE)
     assert passages.score("bm25") - whole.score("bm25") >= 0.08
 
 
+@pytest.mark.long
 def test_raw_cacm_matches_anserini(tmp_path, data):
     raw = data / "cacm" / "raw"
     files = (raw / name for name in ("cacm.tar.gz", "topics.cacm.txt", "qrels.cacm.txt"))
@@ -49,6 +51,7 @@ def test_raw_cacm_matches_anserini(tmp_path, data):
     assert project.score("rm3", "AP", "qrels.cacm") == pytest.approx(0.3648, abs=0.0005)
 
 
+@pytest.mark.long
 def test_raw_cranfield_matches_its_jsonl_and_misnumbered_topics_get_a_warning(tmp_path, data):
     folder = data / "cranfield"
     documents = folder / "raw" / "cran.all.1400.xml.gz"

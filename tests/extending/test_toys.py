@@ -45,6 +45,7 @@ def python(tmp_path_factory):
     return run
 
 
+@pytest.mark.long
 def test_they_go_through_the_dag_validation_tuning_search_build_and_purge(python, tmp_path):
     def command(name, *arguments):
         return python("-m", "passagework", name, project.root, *arguments)

@@ -242,10 +242,6 @@ def test_the_forms_purge_and_build_a_candidate(airflow, scheduled, handbook, cap
 
 
 def test_a_newcomer_finds_the_pages_and_is_warned_of_a_purge(browser, airflow, scheduled):
-    def framed(text):
-        browser.switch_to.frame(browser.element("//iframe"))
-        return browser.element(f"//*[contains(text(), '{text}')]")
-
     log_in(browser, airflow, "/passagework/passagework.handbook.build/report")
     browser.element("//b[contains(., 'Serving 0')]")
     browser.get(f"{airflow.printed['Address']}/passagework/passagework.stuck.build/report")
@@ -254,14 +250,14 @@ def test_a_newcomer_finds_the_pages_and_is_warned_of_a_purge(browser, airflow, s
     browser.get(f"{airflow.printed['Address']}/dags/passagework.handbook.purge")
     for tab, text in (("report", "Serving 0"), ("data_docs", "checks of snapshot")):
         browser.element(f"//a[contains(@href, 'purge/plugin/{tab}')]").click()
-        framed(text)
+        browser.enter_frame_with(text)
         browser.switch_to.default_content()
     browser.element("//button[@data-testid='trigger-dag-button']").click()
     browser.element("//*[starts-with(text(), 'A purge cannot be undone. It removes every')]")
 
     browser.get(airflow.printed["Address"])
     browser.element("//a[@href='/plugin/passagework']").click()
-    framed("Workspaces")
+    browser.enter_frame_with("Workspaces")
     browser.element("//li[b = 'handbook']/a[. = 'Data Docs']").click()
     browser.element("//h1[. = 'Data Docs']")
 
@@ -299,6 +295,7 @@ def test_dags_are_unpaused_and_their_pools_exist(airflow):
     assert airflow.api.get("importErrors")["import_errors"] == []
 
 
+@pytest.mark.long
 def test_a_missing_pool_is_not_silent(airflow, folder):
     recipe = folder / "waiting" / "recipe.yaml"
     recipe.write_text(recipe.read_text().replace("model_pool: null", "model_pool: absent"))

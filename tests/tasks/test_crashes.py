@@ -44,7 +44,10 @@ def scene(tmp_path_factory):
     return project, old, whole.rankings(QUERIES), changes, publication
 
 
-@pytest.mark.parametrize(("fault", "points"), [("kill", 18), ("full", 6)])
+@pytest.mark.parametrize(
+    ("fault", "points"),
+    [("kill", 6), ("full", 6), pytest.param("kill", 30, marks=pytest.mark.long)],
+)
 def test_a_fault_at_any_point_loses_nothing(scene, tmp_path, fault, points):
     original, old, new, changes, publication = scene
     # Every change around the move of the pointer, and the rest spread over the whole build.

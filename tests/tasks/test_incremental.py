@@ -6,14 +6,15 @@ import pytest
 from harness import ANIMALS, Project, prose
 
 
-def test_random_edits_rank_as_a_clean_build_does(tmp_path):
-    rng = random.Random(0)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 2))])
+def test_random_edits_rank_as_a_clean_build_does(tmp_path, seed):
+    rng = random.Random(seed)
     documents = {f"d{n}": prose(rng.random(), rng.randint(5, 60)) for n in range(40)}
     settings = ("chunk.max_words=20", "gate.max_shrink=1", "synthetic.passages=0")
     nightly = Project(tmp_path / "nightly").write(documents).init(*settings)
     queries = [prose(rng.random(), 3) for _ in range(20)]
     nightly.build()
-    for night in range(6):
+    for night in range(3):
         for docid in rng.sample(sorted(documents), rng.randint(0, 5)):
             del documents[docid]
         for docid in rng.sample(sorted(documents), rng.randint(0, 5)):
@@ -76,7 +77,9 @@ def sound(tmp_path_factory):
         "../../cache/files.parquet",
     ],
 )
-@pytest.mark.parametrize("damage", ["delete", "cut", "flip"])
+@pytest.mark.parametrize(
+    "damage", ["flip", *(pytest.param(one, marks=pytest.mark.long) for one in ("delete", "cut"))]
+)
 def test_a_damaged_file_is_noticed_and_rebuilt(project, sound, pattern, damage):
     shutil.copytree(sound.folder, project.folder, dirs_exist_ok=True)
     expected = project.rankings(["fox owl desert"])

@@ -42,6 +42,7 @@ def test_every_record_is_a_document_or_a_reject(project):
     assert project.found("good text") == ["nul"]
 
 
+@pytest.mark.long
 def test_extreme_texts_give_bounded_passages_and_the_last_word_is_found(project):
     project.write(
         {

@@ -35,6 +35,7 @@ def test_doc2query_learns_the_words_of_queries_and_a_build_reuses_its_output(pro
     assert "doc2query" in dict(project.latest("systems", "system, description"))["best"]
 
 
+@pytest.mark.long
 def test_a_trained_generator_that_does_not_win_stays_out_of_best(project):
     nicknames(project).build()
     train(project, "doc2query", "--epochs", 1, "--learning-rate", 1e-9)
@@ -89,6 +90,7 @@ def test_it_joins_best_on_held_out_queries_and_its_own_are_never_reported(rerank
 
 
 @pytest.mark.parametrize("device", ["cpu", CUDA])
+@pytest.mark.long
 def test_an_interrupted_run_resumes_to_the_same_weights(project, monkeypatch, device):
     drafts(project).set(f"device={device}").build()
     options = "reranker", "--learning-rate", 0.003

@@ -96,6 +96,8 @@ class Home:
             "CORE__SIMPLE_AUTH_MANAGER_USERS": f"{USER}:admin",
             "CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": self._passwords,
             "CORE__HOSTNAME_CALLABLE": "socket.gethostname",  # The default asks DNS.
+            # On a busy machine, the usual five seconds' wait for SQLite's lock fails requests.
+            "DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self.folder / 'airflow.db'}?timeout=45",
             "DAG_PROCESSOR__PARSING_PROCESSES": 1,
             "API__INSTANCE_NAME": "Passagework",
             "API__ENABLE_SWAGGER_UI": False,  # That page loads its scripts from a CDN.
