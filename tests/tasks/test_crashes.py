@@ -46,7 +46,7 @@ def scene(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("fault", "points"),
-    [("kill", 6), ("full", 6), pytest.param("kill", 30, marks=pytest.mark.long)],
+    [("kill", 12), ("full", 6), pytest.param("kill", 30, marks=pytest.mark.long)],
 )
 def test_a_fault_at_any_point_loses_nothing(scene, tmp_path, fault, points):
     original, old, new, changes, publication = scene
